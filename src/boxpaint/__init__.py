@@ -1,0 +1,57 @@
+"""Paint a picture from a layout of labelled boxes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from boxpaint.errors import BoxpaintError
+
+if TYPE_CHECKING:
+    from boxpaint.curricula.objblur import ObjBlur
+    from boxpaint.data.dataset import Dataset, read_dataset
+    from boxpaint.formats.layout_file import read_layouts
+    from boxpaint.layout import Layout, Object
+    from boxpaint.model.latents import Latents
+    from boxpaint.model.model import Model, load
+    from boxpaint.training.run import Run
+    from boxpaint.training.train import train
+
+# Names are imported on first use, so that `boxpaint --help` does not wait for torch.
+_HOMES = {
+    "Dataset": "data.dataset",
+    "Latents": "model.latents",
+    "Layout": "layout",
+    "Model": "model.model",
+    "ObjBlur": "curricula.objblur",
+    "Object": "layout",
+    "Run": "training.run",
+    "load": "model.model",
+    "read_dataset": "data.dataset",
+    "read_layouts": "formats.layout_file",
+    "train": "training.train",
+}
+
+__all__ = [
+    "BoxpaintError",
+    "Dataset",
+    "Latents",
+    "Layout",
+    "Model",
+    "ObjBlur",
+    "Object",
+    "Run",
+    "load",
+    "read_dataset",
+    "read_layouts",
+    "train",
+]
+
+if not TYPE_CHECKING:  # hidden from type checkers, which would otherwise accept any name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'boxpaint' has no attribute {name!r}")
+        return getattr(import_module(f"boxpaint.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

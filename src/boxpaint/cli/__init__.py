@@ -1,0 +1,23 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from boxpaint.errors import BoxpaintError
+
+app = typer.Typer(
+    help="Paint a picture from a layout: boxes with class names.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="boxpaint")
+    except (BoxpaintError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

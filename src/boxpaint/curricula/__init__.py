@@ -1,0 +1,1 @@
+"""Curricula: changes to the real pictures that fade as training goes on."""

@@ -1,0 +1,1 @@
+"""Datasets, their decoded pixels, and training batches."""

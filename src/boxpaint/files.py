@@ -1,0 +1,37 @@
+"""Writing files so that a crash or a full disk never spoils what was there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from boxpaint.errors import BoxpaintError
+
+StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def written_aside(path: Path) -> Iterator[Path]:
+    """Yield a neighbouring path to write, which replaces `path` once it is whole and on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield aside
+        with aside.open("rb+") as written:
+            os.fsync(written.fileno())
+        aside.replace(path)
+    except OSError as error:
+        raise BoxpaintError(f"{path}: could not be written: {error.strerror or error}.") from error
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with written_aside(path) as aside:
+        aside.write_bytes(content)
+
+
+def require_unused_folder(folder: Path) -> None:
+    """Refuse an output folder in which writing could replace the user's files."""
+    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
+        raise BoxpaintError(f"{folder}: already exists and is not an empty folder. Choose another --out.")

@@ -1,0 +1,1 @@
+"""Annotation and layout files: one module a format."""

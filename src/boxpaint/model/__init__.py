@@ -1,0 +1,1 @@
+"""A trained model: its file, its latents, and painting with it."""

@@ -1,0 +1,1 @@
+"""Presets, the objective, the loop and the run folder."""
