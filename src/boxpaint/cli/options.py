@@ -9,3 +9,9 @@ Data = Annotated[Path, typer.Argument(metavar="DATA", help="A dataset's folder o
 Images = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where the pictures are, if apart from their labels.")
 ]
+Benchmark = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="Apply a benchmark's rules: coco-stuff, coco-stuff-25k or visual-genome."
+    ),
+]

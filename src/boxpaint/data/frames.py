@@ -1,0 +1,151 @@
+"""From boxes as their files state them to boxes in fractions of the upright picture."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boxpaint import terminal
+from boxpaint.data.images import DamagedPictureError, read_header
+from boxpaint.errors import BoxpaintError
+from boxpaint.formats.labels import FRACTIONS, Labels
+from boxpaint.formats.notes import Notes
+from boxpaint.layout import MAX_OVERSHOOT
+
+_HEADERS_A_TICK = 500
+_ROUNDING = 1e-4  # an overshoot this small comes from writing few digits, and is not worth a note
+_MANY_BOXES = 20
+
+
+def to_upright_fractions(labels: Labels, notes: Notes) -> Labels:
+    """Labels whose sizes are the upright pictures' own, and whose boxes lie inside them and have area."""
+    headers = _read_headers(labels.pictures)
+    whole = headers[:, 0] > 0
+    if not whole.any():
+        read_header(labels.pictures[0])  # raises, with the cause
+    notes.add_each("files that are not pictures, left out", labels.pictures, np.flatnonzero(~whole))
+    labels, headers = labels.with_pictures(whole), headers[whole]
+    labels = _with_ordered_corners(labels, notes)
+
+    stored, orientations = headers[:, :2], headers[:, 2]
+    upright = np.where(orientations[:, None] >= 5, stored[:, ::-1], stored)
+    frames, as_stored = _frames(labels, upright, orientations, notes)
+    boxes = labels.boxes / np.tile(frames, 2)[labels.owners]
+    to_turn = as_stored[labels.owners]
+    boxes[to_turn] = _turned(boxes[to_turn], orientations[labels.owners[to_turn]])
+    _refuse_other_units(labels, boxes, upright)
+    return _clipped(replace(labels, boxes=boxes, sizes=upright.astype(float)), notes)
+
+
+def _read_headers(paths: list[str]) -> NDArray[np.intp]:
+    """[P, 3] as `read_header` gives them, and zeros for a damaged file."""
+    headers = []
+    with terminal.progress("Measuring pictures", len(paths)) as bar:
+        for at, path in enumerate(paths):
+            try:
+                headers.append(read_header(path))
+            except DamagedPictureError:
+                headers.append((0, 0, 0))
+            if at % _HEADERS_A_TICK == 0:
+                bar.update(at)
+    return np.array(headers, np.intp)
+
+
+def _with_ordered_corners(labels: Labels, notes: Notes) -> Labels:
+    finite = np.isfinite(labels.boxes).all(1)
+    notes.add_each(
+        "boxes with a value that is no finite number, dropped", labels.pictures, labels.owners[~finite]
+    )
+    labels = labels.with_boxes(finite)
+    backwards = (labels.boxes[:, :2] > labels.boxes[:, 2:]).any(1)
+    notes.add_each(
+        "boxes with their corners swapped, put in order", labels.pictures, labels.owners[backwards]
+    )
+    boxes = labels.boxes.copy()
+    boxes[backwards] = _in_order(boxes[backwards])
+    return replace(labels, boxes=boxes)
+
+
+def _frames(
+    labels: Labels, upright: NDArray[np.intp], orientations: NDArray[np.intp], notes: Notes
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The frame [P, 2] that each picture's boxes are in, and whether that is before its EXIF turn."""
+    known = (np.isfinite(labels.sizes) & (labels.sizes > 0)).all(1)
+    stated = np.where(known[:, None], labels.sizes, upright)
+    in_pixels = (stated != FRACTIONS).any(1)
+    differs = in_pixels & (stated != upright).any(1)
+    sideways = orientations >= 5
+    if not differs.any() and not sideways.any():
+        return stated, np.zeros(len(stated), bool)
+
+    reach = np.zeros_like(stated)
+    np.maximum.at(reach, labels.owners, labels.boxes[:, 2:] / (1 + MAX_OVERSHOOT))
+
+    def fit(frames: NDArray[np.float64] | NDArray[np.intp]) -> NDArray[np.bool_]:
+        return (reach <= frames).all(1)
+
+    # A stated size that is wide where the upright picture is tall, or the reverse, is the stored frame.
+    shape = np.sign(stated[:, 0] - stated[:, 1]) * np.sign(upright[:, 0] - upright[:, 1])
+    only_fits_stored = sideways & in_pixels & ~differs & ~fit(upright) & fit(upright[:, ::-1])
+    stated[only_fits_stored] = upright[only_fits_stored, ::-1]
+    only_fits_upright = differs & ~fit(stated) & fit(upright)
+    as_stored = sideways & ((shape < 0) & ~only_fits_upright | only_fits_stored)
+    # A half turn or a square shows nothing by its size: it follows the dataset's other turned pictures.
+    telling = sideways & in_pixels & (shape != 0) & (known | only_fits_stored)
+    if 2 * as_stored.sum() > telling.sum():
+        as_stored |= (orientations > 1) & ~telling
+        stated[as_stored & sideways & ~telling & ~known] = upright[
+            as_stored & sideways & ~telling & ~known, ::-1
+        ]
+
+    swapped = differs & (stated == upright[:, ::-1]).all(1) & fit(upright)
+    wrong = ~as_stored & (only_fits_upright | swapped)
+    for reason, which in (
+        ("pictures labelled before their EXIF turn, boxes turned with them", as_stored),
+        ("pictures whose stated size is wrong, measured instead", wrong),
+        ("pictures resized since they were labelled, boxes scaled with them", differs & ~as_stored & ~wrong),
+    ):
+        notes.add_each(reason, labels.pictures, np.flatnonzero(which))
+    return np.where(wrong[:, None], upright, stated), as_stored
+
+
+def _turned(boxes: NDArray[np.float64], orientations: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Each EXIF orientation is a transposition or not, then a mirroring of x, of y, of both or of neither."""
+    boxes = np.where(orientations[:, None] >= 5, boxes[:, [1, 0, 3, 2]], boxes)
+    mirrored = np.stack([np.isin(orientations, (2, 3, 6, 7)), np.isin(orientations, (3, 4, 7, 8))] * 2, 1)
+    return _in_order(np.where(mirrored, 1 - boxes, boxes))
+
+
+def _in_order(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.sort(boxes.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+
+
+def _refuse_other_units(labels: Labels, boxes: NDArray[np.float64], upright: NDArray[np.intp]) -> None:
+    """Clipping would hide a converter's mistake that spoils every box."""
+    if not len(boxes):
+        return
+    if labels.boxes.max() <= 2 and (boxes[:, 2:] * upright[labels.owners]).max() <= 2:
+        raise BoxpaintError(
+            f"{labels.sources[labels.owners[0]]}: every box lies within two pixels of the corner, so they "
+            "look like fractions. Multiply them by the picture's width and height."
+        )
+    far_out = (boxes[:, 2:] > 1 + 4 * MAX_OVERSHOOT).any(1)
+    if far_out.sum() >= max(_MANY_BOXES, len(boxes) / 4):
+        raise BoxpaintError(
+            f"{labels.sources[labels.owners[far_out.argmax()]]}: {far_out.sum():,} of {len(boxes):,} boxes reach "
+            "far outside their pictures. Check that the stated sizes are right, and that corners were not "
+            "written where the format has a width and a height."
+        )
+
+
+def _clipped(labels: Labels, notes: Notes) -> Labels:
+    boxes = labels.boxes.clip(0, 1)
+    has_area = (boxes[:, 2:] > boxes[:, :2]).all(1)
+    moved = (np.abs(boxes - labels.boxes) > _ROUNDING).any(1)
+    for reason, which in (
+        ("boxes that leave their picture, clipped", moved & has_area),
+        ("boxes outside their picture, dropped", moved & ~has_area),
+        ("boxes without area, dropped", ~moved & ~has_area),
+    ):
+        notes.add_each(reason, labels.pictures, labels.owners[which])
+    return replace(labels, boxes=boxes).with_boxes(has_area)

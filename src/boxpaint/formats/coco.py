@@ -1,0 +1,171 @@
+"""COCO JSON: a file lists pictures, categories and annotations, which refer to each other by id."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from boxpaint.errors import BoxpaintError
+from boxpaint.files import write_whole
+from boxpaint.formats.labels import Labels, class_name, concatenate, enclosing_box
+from boxpaint.formats.notes import ENCLOSED, Notes
+from boxpaint.formats.parsing import read_json
+from boxpaint.formats.records import Record
+from boxpaint.formats.splits import SPLITS, split_of_file
+from boxpaint.formats.tree import Tree, holds
+
+_SIGNATURE = re.compile(
+    rb'(?s)\A[^\[{]*\{.*(?:"(?:images|annotations)"\s*:\s*\[|"(?:category_id|file_name)")'
+)
+
+Id = int | float | str
+
+
+class _Image(msgspec.Struct, gc=False):
+    id: Id
+    file_name: str
+    width: float | None = None
+    height: float | None = None
+
+
+class _Category(msgspec.Struct, gc=False):
+    id: Id
+    name: str | int
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: Id
+    category_id: Id | None = None  # captions and panoptic segments have none
+    bbox: tuple[float, ...] | None = None
+    iscrowd: bool | None = None
+    segmentation: msgspec.Raw = msgspec.Raw(b"null")  # most of a file: parsed only where there is no bbox
+
+
+class _File(msgspec.Struct):
+    images: list[_Image]
+    annotations: list[_Annotation] | None = None
+    categories: list[_Category] = []
+
+
+def find(tree: Tree) -> list[Path]:
+    files = tree.files(".json")
+    found = [file for file in files if holds(file, _SIGNATURE)]
+    # A split whose file was cut to nothing must be an error, not a smaller dataset.
+    return found and found + [file for file in files if not file.stat().st_size]
+
+
+def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
+    splits = {file: split_of_file(file.stem) or tree.split_of(str(file.parent)) for file in files}
+    in_order = sorted(files, key=lambda file: (*SPLITS, "").index(splits[file]))  # training's ids come first
+    return concatenate([read_file(file, splits[file], notes) for file in in_order])
+
+
+def read_file(file: Path, split: str, notes: Notes, keep_crowds: bool = True) -> Labels:
+    document = read_json(file, _File, "a COCO file")
+    images, annotations = document.images, document.annotations or []
+    if document.annotations is None or (annotations and all(a.category_id is None for a in annotations)):
+        notes.add("files without boxes (captions, panoptic segments, picture lists), passed over", file)
+        images, annotations = [], []
+
+    categories = document.categories
+    named = _indices([a.category_id for a in annotations], [c.id for c in categories], file, "category")
+    if (named < 0).any():
+        stray = annotations[int(named.argmin())].category_id
+        raise BoxpaintError(f"{file}: an annotation has category_id {stray!r}. Add that id to `categories`.")
+    names = [class_name(str(category.name), file) for category in categories]
+    index = {name: at for at, name in enumerate(dict.fromkeys(names))}
+    # Roboflow's parent category has no boxes and may share a child's name: the child's id must win.
+    by_use = np.argsort(np.bincount(named, minlength=len(names)) > 0, kind="stable")
+    ids = {names[at]: _plain_id(categories[at].id) for at in by_use}
+
+    labels = Labels(
+        pictures=[image.file_name for image in images],
+        sources=[str(file)] * len(images),
+        splits=[split] * len(images),
+        sizes=np.array([(image.width or 0, image.height or 0) for image in images], float).reshape(-1, 2),
+        owners=_indices([a.image_id for a in annotations], [image.id for image in images], file, "image"),
+        boxes=_corners(annotations, file, notes),
+        labels=np.array([index[name] for name in names], np.intp)[named],
+        classes=list(index),
+        class_ids={name: number for name, number in ids.items() if isinstance(number, int)},
+    )
+    crowds = np.array([a.iscrowd for a in annotations], bool)
+    notes.add(
+        f"crowd boxes, {'each kept as one object' if keep_crowds else 'dropped'}", file, int(crowds.sum())
+    )
+    listed = labels.owners >= 0
+    notes.add("boxes of pictures that their file does not list, dropped", file, int((~listed).sum()))
+    return labels.with_boxes(listed & (keep_crowds | ~crowds))
+
+
+def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int]) -> None:
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for image_id, record in enumerate(records, 1):
+        width, height = record.size
+        images.append({"id": image_id, "file_name": record.path.name, "width": width, "height": height})
+        for label, (x0, y0, x1, y1) in record.pixel_boxes():
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": image_id,
+                    "category_id": class_ids[label],
+                    "bbox": [x0, y0, round(x1 - x0, 4), round(y1 - y0, 4)],
+                    "area": round((x1 - x0) * (y1 - y0), 4),
+                    "iscrowd": 0,
+                    "segmentation": [],
+                }
+            )
+    categories = [{"id": number, "name": name, "supercategory": ""} for name, number in class_ids.items()]
+    document = {"info": {}, "licenses": [], "categories": categories, "images": images}
+    # Escaped to ASCII, because pycocotools opens the file in the system's encoding.
+    write_whole(folder / "annotations.json", json.dumps(document | {"annotations": annotations}).encode())
+
+
+def _plain_id(written: Id | None) -> Id | None:
+    """7, 7.0 and "7" are one id."""
+    return int(written) if isinstance(written, str) and re.fullmatch(r"\d{1,18}", written) else written
+
+
+def _indices(wanted: list[Any], ids: list[Id], file: Path, kind: str) -> NDArray[np.intp]:
+    """Where each wanted id is among `ids`, or -1."""
+    index = {each: at for at, each in enumerate(ids)}
+    if len(index) < len(ids):
+        repeated = next(each for at, each in enumerate(ids) if index[each] != at)
+        raise BoxpaintError(
+            f"{file}: the {kind} id {repeated!r} is listed twice. Give each {kind} its own id."
+        )
+    found = np.fromiter(map(index.get, wanted, repeat(-1)), np.intp, len(wanted))
+    if (found < 0).any():
+        plain = {_plain_id(each): at for each, at in index.items()}
+        found[found < 0] = [plain.get(_plain_id(wanted[at]), -1) for at in np.flatnonzero(found < 0)]
+    return found
+
+
+def _corners(annotations: list[_Annotation], file: Path, notes: Notes) -> NDArray[np.float64]:
+    sized = [each.bbox or _polygon_bbox(each, file, notes) for each in annotations]
+    if odd := next((bbox for bbox in sized if len(bbox) != 4), None):
+        raise BoxpaintError(f"{file}: a bbox has {len(odd)} numbers. Write four: [x, y, width, height].")
+    boxes = np.fromiter(chain.from_iterable(sized), float, 4 * len(sized)).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    return boxes
+
+
+def _polygon_bbox(annotation: _Annotation, file: Path, notes: Notes) -> Sequence[float]:
+    try:
+        polygons = msgspec.json.decode(annotation.segmentation, type=list[list[float] | float], strict=False)
+        numbers = [x for part in polygons for x in (part if isinstance(part, list) else [part])]
+        x0, y0, x1, y1 = enclosing_box(numbers[0::2], numbers[1::2])
+    except ValueError:
+        raise BoxpaintError(
+            f"{file}: an annotation of image {annotation.image_id!r} has neither a bbox nor a polygon. "
+            "Add its bbox or remove it."
+        ) from None
+    notes.add(ENCLOSED, file)
+    return x0, y0, x1 - x0, y1 - y0

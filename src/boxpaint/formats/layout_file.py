@@ -1,0 +1,52 @@
+"""The layout file: one layout, or a list of them, as JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from boxpaint.errors import BoxpaintError, explain
+from boxpaint.files import StrPath, write_whole
+from boxpaint.formats.parsing import parsing, read_bytes
+from boxpaint.formats.readers import READERS
+from boxpaint.formats.tree import Tree
+from boxpaint.layout import Layout
+
+_EXAMPLE = '{"objects": [{"label": "cat", "box": [0.3, 0.3, 0.6, 0.7]}]}'
+_LAYOUTS = TypeAdapter(list[Layout])
+
+
+def is_layout_file(path: StrPath) -> bool:
+    """Whether `path` is a file that no dataset's reader claims."""
+    tree = Tree(Path(path))
+    return tree.is_one_file and not any(reader.find(tree) for reader in READERS.values())
+
+
+def read_layouts(path: StrPath) -> list[Layout]:
+    file = Path(path)
+    with parsing(file, "JSON"):
+        document = json.loads(read_bytes(file), object_pairs_hook=_without_repeats)
+    if not document or not isinstance(document, list | dict):
+        raise BoxpaintError(f"{file}: holds no layout. A layout is {_EXAMPLE}.")
+    try:
+        if isinstance(document, list):
+            return _LAYOUTS.validate_python(document)
+        return [Layout.model_validate(document)]
+    except ValidationError as error:
+        raise BoxpaintError(f"{file}: {explain(error)}. A layout is {_EXAMPLE}.") from error
+
+
+def write_layouts(path: StrPath, layouts: Sequence[Layout]) -> None:
+    lines = ",\n".join(layout.model_dump_json(exclude_none=True) for layout in layouts)
+    write_whole(Path(path), f"[\n{lines}\n]\n".encode())
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated key would otherwise lose all but its last value in silence."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common()[0][0]!r} is given twice")
+    return fields
