@@ -11,14 +11,18 @@ StrPath = str | os.PathLike[str]
 
 
 @contextmanager
-def written_aside(path: Path) -> Iterator[Path]:
-    """Yield a neighbouring path to write, which replaces `path` once it is whole and on the disk."""
+def written_aside(path: Path, sync: bool = True) -> Iterator[Path]:
+    """Yield a neighbouring path to write, which replaces `path` once it is whole.
+
+    `sync` first waits for the disk, which a file needs if it replaces one that cannot be made again.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         yield aside
-        with aside.open("rb+") as written:
-            os.fsync(written.fileno())
+        if sync:
+            with aside.open("rb+") as written:
+                os.fsync(written.fileno())
         aside.replace(path)
     except OSError as error:
         raise BoxpaintError(f"{path}: could not be written: {error.strerror or error}.") from error
@@ -35,3 +39,10 @@ def require_unused_folder(folder: Path) -> None:
     """Refuse an output folder in which writing could replace the user's files."""
     if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
         raise BoxpaintError(f"{folder}: already exists and is not an empty folder. Choose another --out.")
+
+
+def require_known_version(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise BoxpaintError(
+            f"{path}: has format version {version}, and this Boxpaint reads up to {newest}. Upgrade Boxpaint."
+        )

@@ -1,5 +1,6 @@
 """The size of the pictures that a model paints."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -31,3 +32,8 @@ def parse_size(size: SizeLike) -> Size:
     if min(parsed) < MIN_SIDE or max(parsed) > MAX_SIDE:
         raise BoxpaintError(f"size {parsed}: each side must be from {MIN_SIDE} to {MAX_SIDE} pixels.")
     return parsed
+
+
+def nearest_paper_side(size: Size) -> int:
+    """Which of the paper's three architectures suits a size, going by its shorter side."""
+    return min((64, 128, 256), key=lambda side: abs(math.log(side / min(size))))

@@ -25,7 +25,7 @@ class Bar:
         self._display, self._title, self._total = display, title, total
         self._done = self._done_at_start = done
         self._started = self._last_line = time.monotonic()
-        self._task = display.add_task(title, total=total, completed=done, status="")
+        self._task = display.add_task(title, total=total, status="")
 
     def advance(self, amount: float = 1) -> None:
         self.update(self._done + amount)

@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from boxpaint.cli.demo import demo
+from boxpaint.cli.generate import generate
+from boxpaint.cli.train import train
 from boxpaint.errors import BoxpaintError
 
 app = typer.Typer(
@@ -13,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (demo, train, generate):
+    app.command()(command)
 
 
 def main() -> None:

@@ -1,0 +1,43 @@
+"""`boxpaint generate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import boxpaint
+from boxpaint.cli.options import Benchmark, Images
+from boxpaint.cli.run_options import Device, Seed
+
+
+def generate(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, or a run's folder.")],
+    layouts: Annotated[Path, typer.Argument(metavar="LAYOUTS", help="A layout file, or a dataset.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    samples: Annotated[int, typer.Option(metavar="K", min=1, help="Pictures of each layout.")] = 1,
+    seed: Seed = 0,
+    label_format: Annotated[
+        str, typer.Option("--format", metavar="NAME", help="coco, yolo or voc.")
+    ] = "coco",
+    masks: Annotated[bool, typer.Option("--masks", help="Also write the raw and adapted masks.")] = False,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A dataset's split. Default: val, if it has one.")
+    ] = None,
+    images: Images = None,
+    benchmark: Benchmark = None,
+    device: Device = None,
+) -> None:
+    """Paint layouts, and write the pictures with their labels and a contact sheet."""
+    from boxpaint.data.named_layouts import read_named_layouts
+    from boxpaint.model.picture_folder import SHEET_NAME, paint_folder
+    from boxpaint.terminal import say
+
+    named = read_named_layouts(layouts, split, images, benchmark)
+    loaded = boxpaint.load(model, device)
+    try:
+        loaded.check(list(named.values()))
+    except boxpaint.BoxpaintError as error:
+        raise boxpaint.BoxpaintError(f"{layouts}: {error}") from error
+    paint_folder(loaded, named, out, samples, seed, label_format, masks)
+    count = len(named) * samples
+    say(f"Painted {count:,} picture{'s' * (count != 1)} into {out}. Contact sheet: {out / SHEET_NAME}")

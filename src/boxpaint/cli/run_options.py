@@ -1,0 +1,12 @@
+"""Options of the commands that run a network."""
+
+from typing import Annotated
+
+import typer
+
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="cpu, cuda, cuda:1 or mps. Default: a GPU if there is one.")
+]
+Minutes = Annotated[float | None, typer.Option(metavar="M", help="Train for this long.")]
+Steps = Annotated[int | None, typer.Option(metavar="N", help="Train for this many steps instead.")]
+Seed = Annotated[int, typer.Option(metavar="S", help="The source of all that is random.")]

@@ -1,0 +1,57 @@
+"""Training batches. A batch is a function of the seed and the step, so a resumed run sees the same ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from boxpaint.data.split import Split
+from boxpaint.devices import upload
+from boxpaint.layout_batch import LayoutBatch
+from boxpaint.seeds import derive_seed
+
+
+class Batch(NamedTuple):
+    images: Tensor  # [B, 3, H, W] from -1 to 1, channels last
+    layouts: LayoutBatch
+
+
+class Batches:
+    """An epoch shows every picture once as it is and, with `mirror`, once mirrored, in a fresh order."""
+
+    def __init__(
+        self,
+        split: Split,
+        pixels: NDArray[np.uint8],
+        batch_size: int,
+        mirror: bool,
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        self._split, self._pixels, self._batch_size = split, pixels, batch_size
+        self._seed, self._device = seed, device
+        self._epoch_length = len(split) * (2 if mirror else 1)
+        self._epoch, self._order = -1, np.empty(0, np.int64)
+
+    def __getitem__(self, step: int) -> Batch:
+        images, boxes, labels = [], [], []
+        for position in range(step * self._batch_size, (step + 1) * self._batch_size):
+            mirrored, index = divmod(self._shuffled(position), len(self._split))
+            objects = slice(*self._split.offsets[index : index + 2])
+            image, corners = self._pixels[index], self._split.boxes[objects]
+            if mirrored:
+                image, corners = image[:, ::-1], corners[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0)
+            images.append(image)
+            boxes.append(corners)
+            labels.append(self._split.labels[objects])
+        pixels = upload(torch.from_numpy(np.stack(images)), self._device).permute(0, 3, 1, 2)
+        return Batch(pixels / 127.5 - 1, LayoutBatch.pad(boxes, labels).to(self._device))
+
+    def _shuffled(self, position: int) -> int:
+        epoch, place = divmod(position, self._epoch_length)
+        if epoch != self._epoch:
+            random = np.random.default_rng(derive_seed(self._seed, "epoch", epoch))
+            self._epoch, self._order = epoch, random.permutation(self._epoch_length)
+        return int(self._order[place])

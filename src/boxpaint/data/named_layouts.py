@@ -1,0 +1,31 @@
+"""The layouts to paint, from a layout file or a dataset, each with the name that its picture will get."""
+
+from pathlib import Path
+
+from boxpaint.data.dataset import read_dataset
+from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.formats.layout_file import is_layout_file, read_layouts
+from boxpaint.layout import Layout
+
+
+def read_named_layouts(
+    path: Path, split: str | None = None, images: Path | None = None, benchmark: str | None = None
+) -> dict[str, Layout]:
+    """A dataset's layouts bear their pictures' stems, to pair the two. Others are numbered."""
+    if is_layout_file(path):
+        named = {f"{index:05}": layout for index, layout in enumerate(read_layouts(path))}
+    else:
+        splits = read_dataset(path, images=images, benchmark=benchmark).splits
+        split = split or ("val" if "val" in splits else next(iter(splits)))
+        if split not in splits:
+            raise BoxpaintError(f"{path}: {unknown_name('split', split, splits)}")
+        records = list(splits[split])
+        # Pictures in different folders may share a stem, and many file systems ignore case.
+        unique = len({record.path.stem.casefold() for record in records}) == len(records)
+        named = {
+            record.path.stem if unique else f"{index:05}-{record.path.stem}": record.layout
+            for index, record in enumerate(records)
+        }
+    if not named:
+        raise BoxpaintError(f"{path}: holds no layouts.")
+    return named

@@ -1,0 +1,32 @@
+"""Choosing where networks run, and at what precision."""
+
+import torch
+from torch import Tensor
+
+from boxpaint.errors import BoxpaintError
+
+DeviceLike = str | torch.device | None
+
+
+def choose_device(name: DeviceLike = None) -> torch.device:
+    """The device named, or else the machine's accelerator, or else the CPU."""
+    if name is None:
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:  # which one depends on torch's build
+        cause = str(error).splitlines()[0]
+        raise BoxpaintError(f"device {str(name)!r} cannot be used ({cause}). Try --device cpu.") from error
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 on GPUs that have it in hardware, float32 elsewhere."""
+    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def upload(tensor: Tensor, device: torch.device) -> Tensor:
+    """Move a tensor from the host without waiting for a GPU's queued work."""
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)

@@ -1,0 +1,62 @@
+"""The model file: safetensors, with one JSON document in its header."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import safetensors.torch
+import torch
+from pydantic import Field, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from boxpaint.errors import BoxpaintError, explain
+from boxpaint.files import require_known_version, write_whole
+from boxpaint.models.generator import Generator, GeneratorSettings
+from boxpaint.settings import Settings
+
+MODEL_NAME = "model.safetensors"
+FORMAT_VERSION = 1
+_HEADER_KEY = "boxpaint"  # a single key, as safetensors writes several in an order that varies
+
+
+class Header(Settings):
+    format_version: int = FORMAT_VERSION
+    generator: GeneratorSettings
+    classes: Annotated[list[str], Field(min_length=1)]
+    class_ids: dict[str, int]
+
+
+def find_model(path: Path) -> Path:
+    """The model file that a file's path or a run's folder stands for."""
+    file = path / MODEL_NAME if path.is_dir() else path
+    if not file.is_file():
+        raise BoxpaintError(f"{file}: no such file. MODEL is a model file or the folder of a training run.")
+    return file
+
+
+def write_model(path: Path, header: Header, generator: Generator) -> None:
+    weights = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
+    write_whole(path, safetensors.torch.save(weights, {_HEADER_KEY: header.model_dump_json()}))
+
+
+def read_model(path: Path) -> tuple[Header, Generator]:
+    try:
+        with safe_open(path, "pt") as file:
+            document = json.loads((file.metadata() or {})[_HEADER_KEY])
+            require_known_version(path, document["format_version"], FORMAT_VERSION)
+            header = Header.model_validate(document)
+            # Copies, so that the model outlives changes to its file.
+            weights = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except ValidationError as error:
+        raise BoxpaintError(f"{path}: the model's header is damaged ({explain(error)}).") from error
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise BoxpaintError(
+            f"{path}: is not a Boxpaint model, or is cut short. Give a run's folder or its {MODEL_NAME}."
+        ) from error
+    with torch.device("meta"):
+        generator = Generator(header.generator, len(header.classes))
+    try:
+        generator.load_state_dict(weights, assign=True)
+    except RuntimeError as error:
+        raise BoxpaintError(f"{path}: the weights do not fit the header: the file is damaged.") from error
+    return header, generator.float()

@@ -1,0 +1,98 @@
+"""From seeds to latents. The picture's style, each object and the layer noise have a stream each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from boxpaint.errors import BoxpaintError
+from boxpaint.layout import Layout
+from boxpaint.models.generator import Draws, Z
+from boxpaint.seeds import derive_seed
+
+_TRUNCATION = 2
+
+
+@dataclass(frozen=True)
+class Latents:
+    """Latents given as values. Whatever is left out comes from the seeds.
+
+    Attributes:
+        image: [B, 128], a row for each layout.
+        objects: an [O, 128] for each layout.
+        noise: the scale of the layer noise; 0 turns it off.
+    """
+
+    image: Tensor | ArrayLike | None = None
+    objects: Sequence[Tensor | ArrayLike] | None = None
+    noise: float = 1.0
+
+    def checked(self, layouts: Sequence[Layout]) -> Self:
+        """The same values as float32 tensors on the CPU, once they are known to fit `layouts`."""
+        image, objects = self.image, self.objects
+        if image is not None:
+            image = _matrix(image, len(layouts), "Latents.image")
+        if objects is not None:
+            if len(objects) != len(layouts):
+                raise BoxpaintError(f"Latents.objects has {len(objects)} entries for {len(layouts)} layouts.")
+            objects = [
+                _matrix(z, len(layout.objects), f"Latents.objects[{index}]")
+                for index, (z, layout) in enumerate(zip(objects, layouts, strict=True))
+            ]
+        if not np.isfinite(self.noise):
+            raise BoxpaintError(f"Latents.noise is {self.noise}; it must be a finite number.")
+        return type(self)(image, objects, self.noise)
+
+
+def with_seeds(layout: Layout, seed: int, position: int, sample: int = 0) -> Layout:
+    """`layout` with every seed filled in, so that it alone says which picture is painted.
+
+    Seeds that it carries are kept, except that each sample after the first gets a new picture seed.
+    """
+    own = derive_seed(seed, "layout", position) if layout.seed is None else layout.seed
+    own = derive_seed(own, "sample", sample) if sample else own
+    objects = [
+        each.model_copy(update={"seed": derive_seed(own, "object", index)}) if each.seed is None else each
+        for index, each in enumerate(layout.objects)
+    ]
+    return layout.model_copy(update={"objects": objects, "seed": own})
+
+
+def draws_for(layouts: Sequence[Layout], part: slice, noise_length: int, latents: Latents) -> Draws:
+    """Draws for `layouts[part]`, which carry all their seeds. `latents` is checked against all of them."""
+    chosen = layouts[part]
+    if latents.image is None:
+        image = _latents([layout.seed for layout in chosen], "image")
+    else:
+        image = torch.as_tensor(latents.image)[part]
+    if latents.objects is None:
+        objects = _latents([each.seed for layout in chosen for each in layout.objects], "object")
+    else:
+        objects = torch.cat([torch.as_tensor(z) for z in latents.objects[part]])
+    noise = np.stack([_normal(layout.seed, "noise", noise_length) for layout in chosen])
+    return Draws(image, objects, torch.from_numpy(noise) * latents.noise)
+
+
+def _latents(seeds: Sequence[int | None], purpose: str) -> Tensor:
+    """[len(seeds), Z]. As in the authors' release, a value beyond 2 is drawn once more."""
+    pairs = np.array([_normal(seed, purpose, 2 * Z) for seed in seeds], np.float32).reshape(-1, 2, Z)
+    return torch.from_numpy(np.where(np.abs(pairs[:, 0]) > _TRUNCATION, pairs[:, 1], pairs[:, 0]))
+
+
+def _normal(seed: int | None, purpose: str, count: int) -> NDArray[np.float32]:
+    assert seed is not None, "with_seeds comes first"
+    # NumPy rather than torch, whose streams differ between devices.
+    return np.random.default_rng(derive_seed(seed, purpose)).standard_normal(count, np.float32)
+
+
+def _matrix(values: Tensor | ArrayLike, rows: int, name: str) -> Tensor:
+    matrix = torch.as_tensor(values, dtype=torch.float32, device="cpu").detach()
+    if matrix.shape != (rows, Z):
+        raise BoxpaintError(f"{name} has shape {list(matrix.shape)}; it must be [{rows}, {Z}].")
+    if not matrix.isfinite().all():
+        raise BoxpaintError(f"{name} holds a value that is not finite.")
+    return matrix

@@ -1,0 +1,130 @@
+"""A trained model, and painting with it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+
+from boxpaint.devices import DeviceLike, choose_device, mixed_precision, upload
+from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.files import StrPath
+from boxpaint.layout import Layout
+from boxpaint.layout_batch import LayoutBatch
+from boxpaint.model.file import Header, find_model, read_model, write_model
+from boxpaint.model.latents import Latents, draws_for, with_seeds
+from boxpaint.models.generator import Draws, Generator
+from boxpaint.nn.norm import pixel_shares
+from boxpaint.nn.spectral import fold_for_inference
+from boxpaint.size import Size
+
+# Values in a batch's largest tensors: what stays in a CPU's cache, or fills a small GPU.
+_BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
+
+
+@dataclass(frozen=True)
+class Picture:
+    image: Image.Image
+    layout: Layout  # with every seed filled in
+    raw_masks: NDArray[np.float32] | None = None  # [O, H, W]: each object's shape, placed in its box
+    adapted_masks: NDArray[np.float32] | None = None  # [O, H, W]: each object's share of each pixel
+
+
+class Model:
+    """A generator with its class names. It takes the generator over and folds it for inference."""
+
+    def __init__(self, generator: Generator, classes: Sequence[str], class_ids: Mapping[str, int]) -> None:
+        fold_for_inference(generator)
+        self.generator = generator
+        self.classes = list(classes)
+        self.class_ids = dict(class_ids)  # the ids that the training data used, where it had any
+        self._class_indices = {name: index for index, name in enumerate(classes)}
+
+    @property
+    def size(self) -> Size:
+        return self.generator.settings.size
+
+    @property
+    def device(self) -> torch.device:
+        return self.generator.classes.device
+
+    def save(self, path: StrPath) -> None:
+        header = Header(generator=self.generator.settings, classes=self.classes, class_ids=self.class_ids)
+        write_model(Path(path), header, self.generator)
+
+    def generate(
+        self, layouts: Sequence[Layout], seed: int = 0, latents: Latents | None = None
+    ) -> list[Image.Image]:
+        """A picture for each layout. `seed` stands in for the seeds that layouts do not carry."""
+        return [picture.image for picture in self.paint(layouts, seed, latents)]
+
+    def paint(
+        self, layouts: Sequence[Layout], seed: int = 0, latents: Latents | None = None, masks: bool = False
+    ) -> Iterator[Picture]:
+        """As `generate`, but one batch in memory at a time, with the seeds used and, if asked, the masks."""
+        self.check(layouts)
+        seeded = [with_seeds(layout, seed, position) for position, layout in enumerate(layouts)]
+        given = (latents or Latents()).checked(seeded)
+        return (
+            picture
+            for part in self._batches(seeded)
+            for picture in self._paint_batch(
+                seeded[part], draws_for(seeded, part, self.generator.noise_length, given), masks
+            )
+        )
+
+    def check(self, layouts: Sequence[Layout]) -> None:
+        """Refuse layouts that name a class which this model never learned."""
+        if not isinstance(layouts, Sequence) or not all(isinstance(each, Layout) for each in layouts):
+            raise BoxpaintError("give a list of boxpaint.Layout, such as model.generate([layout]).")
+        for position, layout in enumerate(layouts):
+            for each in layout.objects:
+                if each.label not in self._class_indices:
+                    raise BoxpaintError(
+                        f"layout {position}: {unknown_name('class', each.label, self.classes)}"
+                    )
+
+    def _batches(self, layouts: Sequence[Layout]) -> Iterator[slice]:
+        """Runs of layouts, shorter where one is crowded, since all in a batch are padded to the longest."""
+        settings = self.generator.settings
+        planes = _BATCH_VALUES.get(self.device.type, _BATCH_VALUES["accelerator"]) / np.prod(self.size)
+        start = most = 0
+        for end, layout in enumerate(layouts):
+            most = max(most, len(layout.objects))
+            if end > start and (end + 1 - start) * (most + 2 * settings.width) > planes:
+                yield slice(start, end)
+                start, most = end, len(layout.objects)
+        if layouts:
+            yield slice(start, len(layouts))
+
+    @torch.inference_mode()
+    def _paint_batch(self, layouts: Sequence[Layout], draws: Draws, masks: bool) -> list[Picture]:
+        batch = LayoutBatch.pad(
+            [[each.box for each in layout.objects] for layout in layouts],
+            [[self._class_indices[each.label] for each in layout.objects] for layout in layouts],
+        )
+        with mixed_precision(self.device):
+            painted = self.generator(
+                batch.to(self.device), Draws(*(upload(each, self.device) for each in draws))
+            )
+        pixels = ((painted.images.float() + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+        images = [Image.fromarray(each) for each in pixels]
+        if not masks:
+            return [Picture(image, layout) for image, layout in zip(images, layouts, strict=True)]
+        raw = painted.raw_masks.float().cpu().numpy()
+        shares = (
+            pixel_shares(painted.adapted_masks.float(), raw.shape[2:]).mT.reshape(raw.shape).cpu().numpy()
+        )
+        return [
+            Picture(image, layout, raw[index, : len(layout.objects)], shares[index, : len(layout.objects)])
+            for index, (image, layout) in enumerate(zip(images, layouts, strict=True))
+        ]
+
+
+def load(model: StrPath, device: DeviceLike = None) -> Model:
+    """Open a model file, or a run's folder. Loading never runs code."""
+    header, generator = read_model(find_model(Path(model)))
+    return Model(generator.to(choose_device(device)), header.classes, header.class_ids)

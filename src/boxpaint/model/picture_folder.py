@@ -1,0 +1,93 @@
+"""Painting many layouts into a folder that is itself a labelled dataset."""
+
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from boxpaint.drawing import as_tile, contact_sheet, draw_layout, draw_masks, save_sheet
+from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.files import require_unused_folder, written_aside
+from boxpaint.formats.layout_file import write_layouts
+from boxpaint.formats.records import Record
+from boxpaint.formats.writers import WRITERS
+from boxpaint.layout import Layout
+from boxpaint.model.latents import with_seeds
+from boxpaint.model.model import Model, Picture
+from boxpaint.terminal import progress
+
+SHEET_NAME = "sheet.png"
+_SHEET_LAYOUTS, _SHEET_SAMPLES = 24, 7
+_MOST_WAITING = 256  # pictures painted but not yet written
+
+
+def paint_folder(
+    model: Model,
+    layouts: Mapping[str, Layout],
+    folder: Path,
+    samples: int = 1,
+    seed: int = 0,
+    label_format: str = "coco",
+    masks: bool = False,
+) -> None:
+    """Write `samples` pictures of each named layout, their labels, their seeds and a contact sheet."""
+    if label_format not in WRITERS:
+        raise BoxpaintError(unknown_name("format", label_format, WRITERS))
+    writer = WRITERS[label_format]
+    require_unused_folder(folder)
+    seeded = {
+        f"{name}_{sample}" if samples > 1 else name: with_seeds(layout, seed, position, sample)
+        for position, (name, layout) in enumerate(layouts.items())
+        for sample in range(samples)
+    }
+    pictures = model.paint(list(seeded.values()), masks=masks)
+    records = [
+        Record(path=folder / writer.image_folder / f"{name}.png", layout=layout, size=model.size)
+        for name, layout in seeded.items()
+    ]
+
+    groups: list[list[Image.Image]] = []
+    waiting: deque[Future[None]] = deque()
+    with ThreadPoolExecutor() as pool, progress("Painting", len(records)) as bar:
+        for index, (record, picture) in enumerate(zip(records, pictures, strict=True)):
+            waiting.append(pool.submit(_save, picture, record.path, folder / "masks"))
+            if len(waiting) > _MOST_WAITING:
+                waiting.popleft().result()
+            position, sample = divmod(index, samples)
+            if position < _SHEET_LAYOUTS and sample < _SHEET_SAMPLES:
+                if sample == 0:
+                    groups.append([draw_layout(picture.layout, model.classes, model.size)])
+                groups[-1] += map(as_tile, [*_mask_pictures(picture).values(), picture.image])
+            bar.advance()
+        for written in waiting:
+            written.result()
+
+    writer.write(folder, records, model.classes, model.class_ids)
+    write_layouts(folder / "layouts.json", list(seeded.values()))
+    per_sample = ["raw masks", "adapted masks", "picture"] if masks else ["picture"]
+    headings = ["layout", *per_sample * min(samples, _SHEET_SAMPLES)]
+    save_sheet(contact_sheet(groups, headings), folder / SHEET_NAME)
+
+
+def _mask_pictures(picture: Picture) -> dict[str, Image.Image]:
+    return {kind: draw_masks(masks) for kind, masks in _masks(picture).items()}
+
+
+def _masks(picture: Picture) -> dict[str, np.ndarray]:
+    kinds = {"raw": picture.raw_masks, "adapted": picture.adapted_masks}
+    return {kind: masks for kind, masks in kinds.items() if masks is not None}
+
+
+def _save(picture: Picture, path: Path, mask_folder: Path) -> None:
+    images = {mask_folder / f"{path.stem}.{kind}.png": each for kind, each in _mask_pictures(picture).items()}
+    for target, image in {path: picture.image, **images}.items():
+        with written_aside(target, sync=False) as aside:
+            image.save(aside, "PNG", compress_level=1)
+    if masks := _masks(picture):
+        with written_aside(mask_folder / f"{path.stem}.npz", sync=False) as aside, aside.open("wb") as file:
+            np.savez_compressed(
+                file, allow_pickle=False, **{kind: each.astype(np.float16) for kind, each in masks.items()}
+            )

@@ -1,0 +1,96 @@
+"""Small image and object heads on a frozen pretrained network (after Sauer et al., Projected GANs, 2021)."""
+
+from typing import Annotated, Any, Literal, Self
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+from torch import Tensor, nn
+
+from boxpaint.layout_batch import LayoutBatch
+from boxpaint.models.discriminator import Discriminator, Verdict
+from boxpaint.nn.boxes import pool_boxes
+from boxpaint.nn.convolutions import Conv, DownConv
+from boxpaint.nn.spectral import Embedding, Linear
+from boxpaint.pretrained import load_timm
+from boxpaint.settings import Settings
+from boxpaint.size import Size
+
+_BINS = 4
+_WAY_OUT = (
+    "Name a folder with --set discriminator.network=FOLDER, or train with --preset lama, "
+    "which needs no pretrained network but takes far longer."
+)
+
+
+class ProjectedSettings(Settings):
+    name: Literal["projected"] = "projected"
+    network: Annotated[str, Field(min_length=1)] = "timm/resnet18.a1_in1k"
+    maps: Annotated[int, Field(ge=1, le=5)] = 4
+    width: Annotated[int, Field(gt=0, le=1024)] = 32
+
+    def build(self, size: Size, class_count: int) -> Discriminator:
+        return ProjectedDiscriminator(self, size, class_count)
+
+
+class Heads(nn.Module):
+    """The image head and the object head of one feature map."""
+
+    def __init__(self, channels: int, side: int, width: int, class_count: int) -> None:
+        super().__init__()
+        self.reduce = Conv(channels, width, side=1)
+        halvings = max((side // 4).bit_length() - 1, 0)  # down to 4 to 7 cells
+        self.image_convs = nn.ModuleList(DownConv(width, width) for _ in range(halvings))
+        self.image_score = Conv(width, 1)
+        self.object_features = Linear(width * _BINS**2, 2 * width)
+        self.object_score = Linear(2 * width, 1)
+        self.classes = Embedding(class_count, 2 * width)
+
+    def forward(self, features: Tensor, layouts: LayoutBatch) -> tuple[Tensor, Tensor]:
+        x = F.leaky_relu(self.reduce(features), 0.2)
+        crops = pool_boxes(x, layouts, _BINS, aligned=True).permute(0, 2, 3, 1).flatten(1)
+        objects = F.leaky_relu(self.object_features(crops), 0.2)
+        projection = (self.classes(layouts.pack(layouts.labels)) * objects).sum(1)
+        for conv in self.image_convs:
+            x = F.leaky_relu(conv(x), 0.2)
+        return self.image_score(x), self.object_score(objects)[:, 0] + projection
+
+
+class Frozen(nn.Module):
+    """Feature maps of pictures from -1 to 1."""
+
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network.to(memory_format=torch.channels_last)
+        mean, std = (torch.tensor(network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
+        self.register_buffer("scale", 0.5 / std)
+        self.register_buffer("shift", (0.5 - mean) / std)
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)  # its batch-norm statistics are frozen too
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        return self.network((images * self.scale + self.shift).contiguous(memory_format=torch.channels_last))
+
+
+class ProjectedDiscriminator(Discriminator):
+    def __init__(self, settings: ProjectedSettings, size: Size, class_count: int) -> None:
+        super().__init__()
+        network: Any = load_timm(
+            settings.network, _WAY_OUT, features_only=True, out_indices=range(settings.maps)
+        )
+        self.frozen = Frozen(network)
+        maps = zip(network.feature_info.channels(), network.feature_info.reduction(), strict=True)
+        self.heads = nn.ModuleList(
+            Heads(channels, min(size) // stride, settings.width, class_count) for channels, stride in maps
+        )
+
+    def encode(self, images: Tensor) -> list[Tensor]:
+        return self.frozen(images)
+
+    def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Verdict:
+        scores = [heads(each, layouts) for heads, each in zip(self.heads, features, strict=True)]
+        return Verdict([image for image, _ in scores], [objects for _, objects in scores])

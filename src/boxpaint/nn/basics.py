@@ -1,0 +1,29 @@
+"""The small operations that every block uses. Maps are kept channels last throughout."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def act(x: Tensor) -> Tensor:
+    return F.leaky_relu(x, 0.01)
+
+
+def scalar(start: float) -> nn.Parameter:
+    """One learned number, such as a ReZero gate."""
+    return nn.Parameter(torch.tensor(float(start)))
+
+
+def resize(x: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Bilinear to (height, width), with half-pixel centres and no antialiasing."""
+    return x if x.shape[-2:] == shape else F.interpolate(x, shape, mode="bilinear")
+
+
+def as_rows(maps: Tensor) -> Tensor:
+    """[B, C, H, W] -> [B, H * W, C], a row a pixel, for matrix products. Copies nothing."""
+    return maps.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+def as_maps(rows: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """The inverse of `as_rows`."""
+    return rows.unflatten(1, shape).permute(0, 3, 1, 2)

@@ -1,0 +1,49 @@
+"""Spectrally normalised convolutions, with a resampling step folded into the kernel.
+
+The stored weight is always the plain 3x3 one. Folding is exact and takes 4/9 of the arithmetic.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from boxpaint.nn.spectral import SpectralLayer
+
+
+class Conv(SpectralLayer):
+    """A convolution that keeps the size."""
+
+    def __init__(self, inputs: int, outputs: int, side: int = 3, bias: bool = True) -> None:
+        super().__init__((outputs, inputs, side, side), bias)
+
+    def arrange(self, weight: Tensor) -> Tensor:
+        return weight.contiguous(memory_format=torch.channels_last)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, self.kernel(), self.bias, padding=self.weight.shape[-1] // 2)
+
+
+class UpConv(Conv):
+    """Nearest-neighbour x2, then a 3x3 convolution."""
+
+    def arrange(self, weight: Tensor) -> Tensor:
+        return super().arrange(_sum_of_shifts(weight).flip(2, 3).transpose(0, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv_transpose2d(x, self.kernel(), self.bias, stride=2, padding=1)
+
+
+class DownConv(Conv):
+    """A 3x3 convolution, then 2x2 average pooling."""
+
+    def arrange(self, weight: Tensor) -> Tensor:
+        return super().arrange(_sum_of_shifts(weight / 4))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, self.kernel(), self.bias, stride=2, padding=1)
+
+
+def _sum_of_shifts(weight: Tensor) -> Tensor:
+    """[.., 3, 3] -> [.., 4, 4]: the kernel laid at each of a 2x2 cell's four places, and summed."""
+    channels_last = weight.contiguous(memory_format=torch.channels_last)  # pooling is vectorised there
+    return F.avg_pool2d(channels_last, 2, stride=1, padding=1, divisor_override=1)

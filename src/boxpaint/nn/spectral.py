@@ -1,0 +1,85 @@
+"""Layers whose weight is divided by its largest singular value (Miyato et al., 2018).
+
+A forward pass changes nothing here. The singular vectors move only in `refine_spectral_norms`, which
+training calls once after each update, so several passes may precede one backward.
+"""
+
+from collections.abc import Iterator
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class SpectralLayer(nn.Module):
+    u: Tensor
+    v: Tensor
+    folded: Tensor | None
+
+    def __init__(self, shape: tuple[int, ...], bias: bool) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.empty(shape))
+        self.bias = nn.Parameter(torch.zeros(shape[0])) if bias else None
+        self.register_buffer("u", torch.empty(shape[0]))
+        self.register_buffer("v", torch.empty(self.weight.numel() // shape[0]))
+        self.register_buffer("folded", None, persistent=False)
+        if not self.weight.is_meta:  # a layer about to be loaded needs no starting values
+            nn.init.orthogonal_(self.weight)
+            nn.init.normal_(self.u)
+            self.refine()
+
+    @torch.no_grad()
+    def refine(self) -> None:
+        """One step of power iteration."""
+        matrix = self.weight.flatten(1)
+        F.normalize(self.u @ matrix, dim=0, out=self.v)
+        F.normalize(matrix @ self.v, dim=0, out=self.u)
+
+    def kernel(self) -> Tensor:
+        """The normalised weight, in the form that `forward` applies."""
+        if self.folded is not None:
+            return self.folded
+        with torch.autocast(self.weight.device.type, enabled=False):
+            return self.arrange(self.weight / (self.u @ (self.weight.flatten(1) @ self.v)))
+
+    def arrange(self, weight: Tensor) -> Tensor:
+        return weight
+
+    def train(self, mode: bool = True) -> Self:
+        self.folded = None
+        return super().train(mode)
+
+
+class Linear(SpectralLayer):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__((outputs, inputs), bias=True)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.linear(x, self.kernel(), self.bias)
+
+
+class Embedding(SpectralLayer):
+    def __init__(self, rows: int, width: int) -> None:
+        super().__init__((rows, width), bias=False)
+
+    def forward(self, indices: Tensor) -> Tensor:
+        return F.embedding(indices, self.kernel())
+
+
+def refine_spectral_norms(network: nn.Module, iterations: int = 1) -> None:
+    for layer in _spectral_layers(network):
+        for _ in range(iterations):
+            layer.refine()
+
+
+@torch.no_grad()
+def fold_for_inference(network: nn.Module) -> None:
+    """Switch to evaluation and work every kernel out once. `train()` or `eval()` undoes the folding."""
+    network.eval()
+    for layer in _spectral_layers(network):
+        layer.folded = layer.kernel()
+
+
+def _spectral_layers(network: nn.Module) -> Iterator[SpectralLayer]:
+    return (module for module in network.modules() if isinstance(module, SpectralLayer))

@@ -1,0 +1,129 @@
+"""The training loop. It keeps the clock, logs and saves, and knows nothing of how the objective learns."""
+
+import time
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from boxpaint.data.batches import Batch, Batches
+from boxpaint.data.dataset import Dataset
+from boxpaint.drawing import save_sheet
+from boxpaint.errors import BoxpaintError
+from boxpaint.model.model import Model
+from boxpaint.seeds import derive_seed
+from boxpaint.terminal import progress, say
+from boxpaint.training.clock import Clock
+from boxpaint.training.config import Config
+from boxpaint.training.objective import Objective
+from boxpaint.training.run import Run, State
+from boxpaint.training.samples import SampleSheet
+from boxpaint.training.signals import held_signals
+
+LOG_STEPS = 10  # losses stay on the device in between
+SAVE_SECONDS = 60, 600  # the wait for a save is a quarter of the run so far, within these bounds
+_STATISTICS_BATCHES = 16
+
+
+@dataclass
+class Loop:
+    run: Run
+    config: Config
+    dataset: Dataset
+    batches: Batches
+    objective: Objective
+    sheet: SampleSheet
+    device: torch.device
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self._saved = self.clock
+
+    def train(self) -> None:
+        """Train until the budget is spent or a signal asks to stop, and save."""
+        with held_signals() as asked_to_stop, progress("Training", 1, self.clock.progress) as bar:
+            if self.clock.step == 0:
+                self._save_state()
+            started = time.monotonic() - self.clock.seconds
+            unread: list[dict[str, Tensor]] = []
+            leaving = False
+            while not leaving:
+                unread.append(self.step())
+                self.clock = self.clock.tick(
+                    time.monotonic() - started, self.config.steps, self.config.minutes
+                )
+                leaving = self.clock.progress >= 1 or asked_to_stop()
+                wait = min(max(self._saved.seconds / 4, SAVE_SECONDS[0]), SAVE_SECONDS[1])
+                saving = leaving or self.clock.seconds - self._saved.seconds >= wait
+                if saving or self.clock.step % LOG_STEPS == 0:
+                    self._log(unread)
+                    unread = []
+                if saving:
+                    self._save_state()
+                    self.publish()
+                rate = self.clock.step * self.config.batch_size / self.clock.seconds
+                bar.update(self.clock.progress, f"step {self.clock.step:,}, {rate:.1f} pictures/s")
+            if self.clock.progress < 1:
+                say(f"Stopped at step {self.clock.step:,} and saved. Give the same command again to go on.")
+
+    def step(self) -> dict[str, Tensor]:
+        random = self._random("step", self.clock.step)
+        images, layouts = self.batches[self.clock.step]
+        images = self.config.curriculum(images, layouts.boxes, self.clock.progress, random)
+        return self.objective.step(Batch(images, layouts), self.clock, random)
+
+    def publish(self) -> None:
+        """Write the model and its sheet of samples."""
+        layouts = (self.batches[step].layouts for step in range(_STATISTICS_BATCHES))
+        generator = self.objective.snapshot(layouts, self._random("snapshot"))
+        model = Model(generator, self.dataset.classes, self.dataset.class_ids)
+        model.save(self.run.model_path)
+        save_sheet(self.sheet.draw(model), self.run.sheet_path(self.clock.step))
+
+    def _random(self, *purpose: int | str) -> torch.Generator:
+        return torch.Generator(self.device).manual_seed(derive_seed(self.config.seed, *purpose))
+
+    def _log(self, unread: list[dict[str, Tensor]]) -> None:
+        losses = {name: torch.stack([each[name] for each in unread]).cpu() for name in unread[0]}
+        faults = [
+            (self.clock.step - len(unread) + 1 + index, name, value)
+            for name, values in losses.items()
+            for index, value in enumerate(values)
+            if not value.isfinite()
+        ]
+        if faults:
+            step, name, value = min(faults, key=lambda fault: fault[0])
+            raise self._diverged(f"{name} became {value.item()} at step {step:,}")
+        self.run.append_log(
+            {
+                "step": self.clock.step,
+                "pictures": self.clock.step * self.config.batch_size,
+                "seconds": round(self.clock.seconds, 2),
+                "progress": self.clock.progress,
+                "blur": self.config.curriculum.strength(self.clock.progress),
+                **{name: values.mean().item() for name, values in losses.items()},
+            }
+        )
+
+    def _save_state(self) -> None:
+        state = self.objective.state_dict()
+        # A step's losses come before its update, so they can be finite when its weights are not.
+        if spoilt := [name for name, part in state.items() if not _finite(part)]:
+            raise self._diverged(
+                f"the {spoilt[0]} held values that are not finite at step {self.clock.step:,}"
+            )
+        self.run.write_state(State(self.clock, state))
+        self._saved = self.clock
+
+    def _diverged(self, cause: str) -> BoxpaintError:
+        return BoxpaintError(
+            f"{self.run.folder}: training stopped because {cause}. The state of step "
+            f"{self._saved.step:,} is kept. Learning rates that are too high are the usual cause: lower "
+            "objective.generator_rate and objective.discriminator_rate with --set, in another --out."
+        )
+
+
+def _finite(part: object) -> bool:
+    if isinstance(part, dict):
+        return all(map(_finite, part.values()))
+    return not isinstance(part, Tensor) or bool(part.isfinite().all())

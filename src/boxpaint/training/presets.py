@@ -1,0 +1,101 @@
+"""Presets: whole configurations, worked out from the size, the dataset and the device."""
+
+import math
+from collections.abc import Callable
+
+import torch
+
+from boxpaint.curricula.objblur import ObjBlur
+from boxpaint.models.generator import GeneratorSettings, Z
+from boxpaint.models.projected_discriminator import ProjectedSettings
+from boxpaint.models.resnet_discriminator import ResNetSettings
+from boxpaint.size import Size, nearest_paper_side
+from boxpaint.training.adversarial import AdversarialSettings
+from boxpaint.training.config import Config
+
+# Side -> the class embedding's width, and the trunk's widths from 4x4 up in units of `width`.
+_PAPER = {
+    64: (128, (16, 8, 4, 2, 1)),
+    128: (160, (8, 8, 4, 4, 2, 1)),
+    256: (192, (16, 8, 8, 4, 4, 2, 1)),
+}
+
+
+def lama(size: Size | None, picture_count: int, device: torch.device) -> Config:
+    """The recipe of the authors' release."""
+    size = size or Size(128, 128)
+    embedding_width, multipliers = _PAPER[nearest_paper_side(size)]
+    batch_size, epochs = 20, 200
+    return Config(
+        steps=math.ceil(epochs * 2 * picture_count / batch_size),
+        batch_size=batch_size,
+        generator=GeneratorSettings(
+            size=size,
+            width=64,
+            multipliers=_fit(multipliers, size),
+            embedding_width=embedding_width,
+            mask_width=128,
+            mask_blocks=3,
+            adaption_width=(embedding_width + Z + 2) // 4,
+            adaption_side=64,
+            background=False,
+            gate_start=0,
+            noise_start=math.log(2),  # softplus(0)
+        ),
+        discriminator=ResNetSettings(),
+        objective=AdversarialSettings(
+            generator_rate=1e-4,
+            discriminator_rate=3e-4,
+            betas=(0, 0.999),
+            rate_drops=(0.6, 0.8),
+            image_weight=0.1,
+            object_weight=1,
+            colour_jitter=0,
+            average_half_life=0,
+        ),
+        curriculum=ObjBlur(share=0),
+    )
+
+
+def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
+    """A narrow generator against heads on a frozen network: recognisable pictures in minutes."""
+    on_cpu = device.type == "cpu"
+    size = size or (Size(64, 64) if on_cpu else Size(128, 128))
+    return Config(
+        minutes=10,
+        batch_size=8 if on_cpu else 32,
+        generator=GeneratorSettings(
+            size=size,
+            width=16 if on_cpu else 32,
+            multipliers=_fit((8, 8, 4, 2, 1) if min(size) < 91 else (8, 8, 4, 2, 1, 1), size),
+            embedding_width=64 if on_cpu else 128,
+            mask_width=16 if on_cpu else 64,
+            mask_blocks=2 if on_cpu else 3,
+            adaption_width=16 if on_cpu else 32,
+            adaption_side=32 if on_cpu else 64,
+            background=True,
+            gate_start=0.5,
+            noise_start=0.05,
+        ),
+        discriminator=ProjectedSettings(width=32 if on_cpu else 128),
+        objective=AdversarialSettings(
+            generator_rate=1e-3,
+            discriminator_rate=1e-3,
+            betas=(0, 0.99),
+            rate_drops=(),
+            image_weight=1,
+            object_weight=1,
+            colour_jitter=0.5,
+            average_half_life=0.05,
+        ),
+        curriculum=ObjBlur(start_size=8, share=0.1),
+    )
+
+
+def _fit(multipliers: tuple[int, ...], size: Size) -> tuple[int, ...]:
+    """Repeat or drop the first width until the first level is about 4 cells on its shorter side."""
+    levels = round(math.log2(min(size) / 4)) + 1
+    return (multipliers[:1] * levels + multipliers)[-levels:]
+
+
+PRESETS: dict[str, Callable[[Size | None, int, torch.device], Config]] = {"fast": fast, "lama": lama}

@@ -1,0 +1,79 @@
+"""From what the user asked for to a run's record, and whether a stored run is that same run."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from boxpaint.data.dataset import Dataset
+from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.model.model import Model
+from boxpaint.size import parse_size
+from boxpaint.training.config import Config, flatten
+from boxpaint.training.presets import PRESETS
+from boxpaint.training.run import RunRecord
+
+_ORIGIN_DIFFERENCES = {
+    "preset": "another preset",
+    "data": "other pictures or boxes",
+    "from_model": "another --from model",
+}
+
+
+def resolve(
+    preset: str, asked: Mapping[str, Any], picture_count: int, device: torch.device, source: Model | None
+) -> Config:
+    """The preset, then what fine-tuning implies, then the settings that the user named."""
+    if preset not in PRESETS:
+        raise BoxpaintError(unknown_name("preset", preset, PRESETS))
+    asked = dict(asked)
+    size = None if source is None else source.size
+    if "generator.size" in asked:
+        size = parse_size(asked.pop("generator.size"))
+    config = PRESETS[preset](size, picture_count, device)
+    if source is None:
+        return config.changed(asked)
+    inherited = flatten({"generator": source.generator.settings.model_dump(mode="json")})
+    # Blurred targets would only undo what the model has learned.
+    config = config.changed(inherited | {"curriculum.share": 0} | asked | {"generator.size": size})
+    if conflicts := _differences(inherited, config.flat()):
+        raise BoxpaintError(
+            f"--from keeps its model's size and widths: {conflicts[0]}. Leave that setting out."
+        )
+    return config
+
+
+def require_same_run(folder: Path, stored: RunRecord, wanted: RunRecord) -> None:
+    """The same command resumes even where the preset has since come out differently, as on another device."""
+    differences = [
+        difference
+        for field, difference in _ORIGIN_DIFFERENCES.items()
+        if getattr(stored.origin, field) != getattr(wanted.origin, field)
+    ]
+    if stored.asked != wanted.asked and stored.origin.preset == wanted.origin.preset:
+        differences += _differences(stored.config.flat(), wanted.config.flat())
+    if differences:
+        raise BoxpaintError(
+            f"{folder}: holds a run with another configuration ({'; '.join(differences[:4])}). Give its own "
+            f"command to resume it, or choose another --out, with --from {folder} to build on its model."
+        )
+
+
+def data_digest(dataset: Dataset, pixels_key: str) -> str:
+    split = dataset.splits["train"]
+    digest = hashlib.sha256(json.dumps([dataset.classes, pixels_key]).encode())
+    for column, dtype in (split.boxes, "<f4"), (split.labels, "<i8"), (split.offsets, "<i8"):
+        digest.update(np.asarray(column, dtype).tobytes())
+    return digest.hexdigest()
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name} is {json.dumps(value)[:40]}, not {json.dumps(new.get(name))[:40]}"
+        for name, value in old.items()
+        if value != new.get(name)
+    ]

@@ -1,0 +1,134 @@
+"""A run's folder: its record, its state to resume from, its log, its model and its samples."""
+
+import io
+import json
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from boxpaint.errors import BoxpaintError, explain
+from boxpaint.files import StrPath, require_known_version, require_unused_folder, write_whole
+from boxpaint.model.file import MODEL_NAME
+from boxpaint.settings import Settings
+from boxpaint.training.clock import Clock
+from boxpaint.training.config import Config
+
+FORMAT_VERSION = 1
+
+
+class Origin(Settings):
+    """What a run was started on. Data and model are digests of content, so they may move."""
+
+    preset: str
+    data: str
+    from_model: str | None
+
+
+class RunRecord(Settings):
+    format_version: int = FORMAT_VERSION
+    origin: Origin
+    asked: dict[str, Any]  # the settings that the command named
+    config: Config
+
+
+class State(NamedTuple):
+    clock: Clock
+    objective: dict[str, Any]
+
+
+class Run:
+    """A training run on the disk. `boxpaint.load(run)` opens its model."""
+
+    def __init__(self, folder: StrPath) -> None:
+        self.folder = Path(folder)
+        self.model_path = self.folder / MODEL_NAME
+        self._record_path = self.folder / "config.json"
+        self._state_path = self.folder / "state.pt"
+        self._log_path = self.folder / "log.jsonl"
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    def sheet_path(self, step: int) -> Path:
+        return self.folder / "samples" / f"step-{step:08}.png"
+
+    def log(self) -> list[dict[str, float]]:
+        """The entries of `log.jsonl`, without a last line that was cut short."""
+        lines = self._log_path.read_bytes().split(b"\n")[:-1] if self._log_path.exists() else []
+        return [json.loads(line) for line in lines]
+
+    def append_log(self, entry: dict[str, float]) -> None:
+        with self._log_path.open("ab") as file:
+            file.write(_line(entry))
+
+    def read_record(self) -> RunRecord | None:
+        """The record of the run that is here, or None if the folder is free for a new one."""
+        if not self._record_path.is_file():
+            require_unused_folder(self.folder)
+            return None
+        try:
+            document = json.loads(self._record_path.read_bytes())
+            require_known_version(self._record_path, document["format_version"], FORMAT_VERSION)
+            return RunRecord.model_validate(document)
+        except (ValueError, KeyError, TypeError) as error:
+            cause = f" ({explain(error)})" if isinstance(error, ValidationError) else ""
+            raise BoxpaintError(
+                f"{self._record_path}: is not the record of a Boxpaint run{cause}. Choose another --out."
+            ) from error
+
+    def read_state(self) -> State | None:
+        if not self._state_path.exists():
+            if self.model_path.exists():
+                raise BoxpaintError(
+                    f"{self._state_path}: is missing, so the run cannot resume, and starting again would "
+                    f"replace its model. To train it further, use --from {self.folder} with another --out."
+                )
+            return None
+        try:
+            stored = torch.load(self._state_path, map_location="cpu", weights_only=True)
+            return State(Clock(**stored["clock"]), stored["objective"])
+        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError, KeyError, TypeError) as error:
+            raise BoxpaintError(
+                f"{self._state_path}: is damaged, so the run cannot resume. "
+                f"To train its model further, use --from {self.folder} with another --out."
+            ) from error
+
+    def write_state(self, state: State) -> None:
+        content = io.BytesIO()  # torch's own file writer hides why a write failed
+        torch.save({"clock": asdict(state.clock), "objective": state.objective}, content)
+        write_whole(self._state_path, content.getvalue())
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only process that trains here."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.folder / ".lock").acquire(blocking=False)
+        except Timeout as error:
+            raise BoxpaintError(
+                f"{self.folder}: another process is training here. Wait for it, or stop it."
+            ) from error
+        with held:
+            yield
+
+    def begin(self, record: RunRecord, step: int) -> None:
+        """Get ready to train on from `step`, clearing what a killed process wrote after its last save."""
+        if not self._record_path.exists():
+            write_whole(self._record_path, record.model_dump_json(indent=2).encode() + b"\n")
+        write_whole(self._log_path, b"".join(_line(entry) for entry in self.log() if entry["step"] <= step))
+        for leftover in self.folder.glob(".*.partial"):
+            leftover.unlink()
+
+
+def _line(entry: dict[str, float]) -> bytes:
+    return json.dumps(entry).encode() + b"\n"

@@ -1,0 +1,52 @@
+"""Each rewritten operation against the plain one, in values and in gradients."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.testing import assert_close
+
+from boxpaint.nn.convolutions import Conv, DownConv, UpConv
+from boxpaint.nn.spectral import Linear, fold_for_inference, refine_spectral_norms
+
+PLAIN = {
+    Conv: lambda x, weight, bias: F.conv2d(x, weight, bias, padding=1),
+    UpConv: lambda x, weight, bias: F.conv2d(F.interpolate(x, scale_factor=2), weight, bias, padding=1),
+    DownConv: lambda x, weight, bias: F.avg_pool2d(F.conv2d(x, weight, bias, padding=1), 2),
+}
+
+
+def trained(layer):
+    for parameter in layer.parameters():
+        parameter.data.normal_()
+    refine_spectral_norms(layer, 500)
+    return layer
+
+
+@pytest.mark.parametrize("kind", PLAIN)
+@pytest.mark.parametrize("shape", [(8, 8), (5, 7)])
+def test_folded_convolution_equals_the_plain_steps(kind, shape):
+    layer = trained(kind(3, 5).double())
+    x = torch.randn(2, 3, *shape, dtype=torch.double, requires_grad=True)
+    weight = layer.weight / torch.linalg.matrix_norm(layer.weight.flatten(1), 2)
+    ours, plain = layer(x), PLAIN[kind](x, weight, layer.bias)
+    assert_close(ours, plain)
+    inputs, upstream = (x, layer.weight, layer.bias), torch.randn_like(plain)
+    assert_close(torch.autograd.grad(ours, inputs, upstream), torch.autograd.grad(plain, inputs, upstream))
+
+
+def test_forward_leaves_the_singular_vectors_alone():
+    layer = Linear(6, 4)
+    layer.weight.data.normal_()
+    before = layer.u.clone()
+    (layer(torch.randn(2, 6)).sum() + layer(torch.randn(2, 6)).sum()).backward()
+    assert torch.equal(layer.u, before)
+
+
+def test_folding_keeps_the_output_and_training_undoes_it():
+    layer, x = trained(UpConv(3, 4)), torch.randn(1, 3, 4, 4)
+    expected = layer(x)
+    fold_for_inference(layer)
+    assert torch.equal(layer(x), expected)
+    assert "folded" not in layer.state_dict()
+    layer.train()(x).sum().backward()
+    assert layer.weight.grad.abs().sum() > 0

@@ -1,0 +1,47 @@
+"""Small networks and layouts that tests share."""
+
+import numpy as np
+import torch
+
+from boxpaint.layout_batch import LayoutBatch
+from boxpaint.models.generator import Generator, GeneratorSettings
+
+GENERATOR = {
+    "width": 4,
+    "multipliers": (4, 2, 2, 1),
+    "embedding_width": 8,
+    "mask_width": 8,
+    "mask_blocks": 1,
+    "adaption_width": 8,
+    "adaption_side": 16,
+}
+# Keywords of boxpaint.train for steps that take milliseconds and need no pretrained network.
+TRAINING = {
+    "size": 32,
+    "device": "cpu",
+    "settings": {
+        "generator": GENERATOR,
+        "discriminator": {"name": "resnet", "width": 2, "gate_start": 0.5},
+        "curriculum.share": 0.9,
+        "batch_size": 3,
+    },
+}
+
+
+def generator(classes=3, **changes):
+    """Every gate is open and the batch statistics are real, so that each part affects the picture."""
+    torch.manual_seed(0)
+    settings = {**GENERATOR, "size": (32, 32), "background": True, "gate_start": 0.5, "noise_start": 0.1}
+    made = Generator(GeneratorSettings(**settings | changes), classes)
+    made.adaption.gate.data.fill_(0.1)
+    batch = layouts([2, 3], classes)
+    with torch.no_grad():
+        for _ in range(10):
+            made(batch, made.draw(batch, torch.default_generator))
+    return made
+
+
+def layouts(counts, classes=3, seed=0):
+    random = np.random.default_rng(seed)
+    corners = [np.sort(random.random((count, 2, 2)), axis=1).reshape(count, 4) for count in counts]
+    return LayoutBatch.pad(corners, [random.integers(classes, size=count) for count in counts])
