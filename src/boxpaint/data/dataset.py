@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from boxpaint import terminal
+from boxpaint.data.benchmarks import benchmark_named
 from boxpaint.data.frames import to_upright_fractions
-from boxpaint.data.locate import locate, picture_tree
+from boxpaint.data.locate import locate, picture_tree, with_unlabelled
 from boxpaint.data.merge import merge_pictures, with_every_split
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
@@ -21,54 +22,70 @@ from boxpaint.formats.tree import Tree
 from boxpaint.layout import MAX_OBJECTS
 from boxpaint.seeds import derive_seed
 
+__all__ = ["Dataset", "Split", "read_dataset", "with_validation"]
+
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 5_000
 
 
 @dataclass(frozen=True)
 class Dataset:
     path: Path
-    format: str
+    format: str  # or the benchmark's name
     classes: list[str]  # those that have boxes: by id where the source has ids, else by name
     class_ids: dict[str, int]  # the source's own; empty where it has none
     splits: dict[str, Split]  # of "train", "val" and "test", those that have pictures
     notes: list[Note]  # what was repaired, assumed or left out
+    comparisons: dict[str, str]  # for a benchmark, each split's size against the published one
 
     def summary(self) -> str:
-        sizes = ", ".join(
-            f"{name} {len(split):,} pictures ({len(split.boxes):,} boxes)"
-            for name, split in self.splits.items()
-        )
-        heading = f"{self.path}: {self.format}, {len(self.classes):,} classes; {sizes}"
-        return "\n".join([heading, *(f"  {note}" for note in self.notes)])
+        sizes = (f"{name} {len(s):,} pictures, {len(s.boxes):,} boxes" for name, s in self.splits.items())
+        heading = f"{self.path}: {self.format}, {len(self.classes):,} classes; {'; '.join(sizes)}"
+        return "\n  ".join([heading, *self.remarks()])
+
+    def remarks(self) -> list[str]:
+        return [*map(str, self.notes), *(f"{name}: {text}" for name, text in self.comparisons.items())]
 
 
 def read_dataset(path: StrPath, images: StrPath | None = None, benchmark: str | None = None) -> Dataset:
     """Read a dataset's folder or its annotation file. `images` is where the pictures are, if elsewhere."""
-    data = Tree(_absolute(path))
+    data, notes = Tree(_absolute(path)), Notes()
     if not data.path.exists():
         raise BoxpaintError(f"{path}: does not exist. Give a dataset's folder or its annotation file.")
-    notes = Notes()
-    name, files = recognise(data)
-    reader = READERS[name]
-    labels = reader.read(files, data, notes)
+    if benchmark is not None:
+        rules = benchmark_named(benchmark)
+        name, by_stem = f"benchmark {benchmark}", False
+        labels, full_splits = rules.read(data, notes)
+    else:
+        name, files = recognise(data)
+        by_stem = READERS[name].has_file_a_picture
+        labels = READERS[name].read(files, data, notes)
     if not labels.pictures:
-        raise BoxpaintError(f"{path}: its labels name no pictures. Export the dataset again, with its boxes.")
+        raise BoxpaintError(f"{path}: as {name}, it has no pictures. Check that the files are whole.")
 
     pictures = picture_tree(data, None if images is None else _absolute(images))
-    labels = locate(labels, data, pictures, reader.has_file_a_picture, notes)
+    labels = locate(labels, data, pictures, by_stem, notes)
+    if benchmark is None and not data.is_one_file:
+        labels = with_unlabelled(labels, pictures, by_stem, notes)
     labels = to_upright_fractions(labels, notes)
-    labels = merge_pictures(labels, reader.has_file_a_picture, notes)
-    labels = with_every_split(labels, data, pictures, notes)
+    labels = merge_pictures(labels, by_stem, notes)
+    if benchmark is None:
+        labels = with_every_split(labels, data, pictures, notes)
     labels = _with_used_classes(labels, notes)
-    splits = _splits(labels, notes)
-    return Dataset(Path(path), name, labels.classes, labels.class_ids, splits, list(notes.values()))
+
+    splits, comparisons = _splits(labels, notes), {}
+    if benchmark is not None:
+        splits = {key: replace(split, objects_shown=rules.objects_shown) for key, split in splits.items()}
+        comparisons = {
+            key: rules.published[key].compare(len(splits[key]), key in full_splits) for key in splits
+        }
+    return Dataset(Path(path), name, labels.classes, labels.class_ids, splits, [*notes.values()], comparisons)
 
 
 def with_validation(dataset: Dataset, seed: int) -> Dataset:
-    """The dataset with a tenth of "train" held out as "val", unless it has one or is too small to spare any."""
+    """Hold a tenth of "train" out as "val", unless there is one or too little to spare any."""
     if "train" not in dataset.splits:
         raise BoxpaintError(
-            f"{dataset.path}: has no training split, only {' and '.join(dataset.splits)}. Name one of them train."
+            f"{dataset.path}: has no training split, only {' and '.join(dataset.splits)}. Add one."
         )
     train = dataset.splits["train"]
     count = min(int(len(train) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
@@ -89,7 +106,7 @@ def with_validation(dataset: Dataset, seed: int) -> Dataset:
 
 def _absolute(path: StrPath) -> Path:
     """Without `..`, but with links kept: the names that the user sees tell splits and folders."""
-    return Path(os.path.abspath(Path(path).expanduser()))
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
 def _with_used_classes(labels: Labels, notes: Notes) -> Labels:

@@ -52,7 +52,7 @@ def _read_headers(paths: list[str]) -> NDArray[np.intp]:
 
 
 def _with_ordered_corners(labels: Labels, notes: Notes) -> Labels:
-    finite = np.isfinite(labels.boxes).all(1)
+    finite = np.isfinite(labels.boxes.sum(1))
     notes.add_each(
         "boxes with a value that is no finite number, dropped", labels.pictures, labels.owners[~finite]
     )
@@ -70,7 +70,7 @@ def _frames(
     labels: Labels, upright: NDArray[np.intp], orientations: NDArray[np.intp], notes: Notes
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """The frame [P, 2] that each picture's boxes are in, and whether that is before its EXIF turn."""
-    known = (np.isfinite(labels.sizes) & (labels.sizes > 0)).all(1)
+    known = np.isfinite(labels.sizes.sum(1)) & (labels.sizes.min(1) > 0)
     stated = np.where(known[:, None], labels.sizes, upright)
     in_pixels = (stated != FRACTIONS).any(1)
     differs = in_pixels & (stated != upright).any(1)
@@ -82,7 +82,7 @@ def _frames(
     np.maximum.at(reach, labels.owners, labels.boxes[:, 2:] / (1 + MAX_OVERSHOOT))
 
     def fit(frames: NDArray[np.float64] | NDArray[np.intp]) -> NDArray[np.bool_]:
-        return (reach <= frames).all(1)
+        return (frames - reach).min(1) >= 0
 
     # A stated size that is wide where the upright picture is tall, or the reverse, is the stored frame.
     shape = np.sign(stated[:, 0] - stated[:, 1]) * np.sign(upright[:, 0] - upright[:, 1])
@@ -132,15 +132,15 @@ def _refuse_other_units(labels: Labels, boxes: NDArray[np.float64], upright: NDA
     far_out = (boxes[:, 2:] > 1 + 4 * MAX_OVERSHOOT).any(1)
     if far_out.sum() >= max(_MANY_BOXES, len(boxes) / 4):
         raise BoxpaintError(
-            f"{labels.sources[labels.owners[far_out.argmax()]]}: {far_out.sum():,} of {len(boxes):,} boxes reach "
-            "far outside their pictures. Check that the stated sizes are right, and that corners were not "
-            "written where the format has a width and a height."
+            f"{labels.sources[labels.owners[far_out.argmax()]]}: {far_out.sum():,} of {len(boxes):,} boxes "
+            "reach far outside their pictures. Check that the stated sizes are right, and that corners were "
+            "not written where the format has a width and a height."
         )
 
 
 def _clipped(labels: Labels, notes: Notes) -> Labels:
     boxes = labels.boxes.clip(0, 1)
-    has_area = (boxes[:, 2:] > boxes[:, :2]).all(1)
+    has_area = (boxes[:, 2] > boxes[:, 0]) & (boxes[:, 3] > boxes[:, 1])
     moved = (np.abs(boxes - labels.boxes) > _ROUNDING).any(1)
     for reason, which in (
         ("boxes that leave their picture, clipped", moved & has_area),

@@ -61,6 +61,13 @@ def open_rgb(path: StrPath) -> Image.Image:
     return picture if orientation == 1 else picture.transpose(_TO_UPRIGHT[orientation])
 
 
+def check_whole(path: str) -> None:
+    """Raise if the picture is damaged. A JPEG is read to its end, but decoded at an eighth of its size."""
+    with reading(path), Image.open(path) as stored:
+        stored.draft(None, (1, 1))
+        stored.load()
+
+
 def _eight_bit(picture: Image.Image) -> Image.Image:
     """Scale deep grey, which Pillow would clip: integers from 0 to 65,535, floats from 0 to 1."""
     if not picture.mode.startswith(("I", "F")):

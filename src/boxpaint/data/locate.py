@@ -2,8 +2,9 @@
 
 import os
 import unicodedata
-from collections import defaultdict
 from dataclasses import replace
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,6 +16,7 @@ from boxpaint.formats.notes import Notes
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree
 
 _PICTURE_FOLDERS = ("images", "JPEGImages")
+_SUFFIXES = {*PICTURE_SUFFIXES, ".json", ".txt", ".xml"}
 _LABEL_FOLDERS = ("annotations", "labels")
 
 
@@ -34,67 +36,70 @@ def picture_tree(data: Tree, images: Path | None) -> Tree:
 
 
 def locate(labels: Labels, data: Tree, pictures: Tree, by_stem: bool, notes: Notes) -> Labels:
-    """Labels with paths for names. With `by_stem`, any suffix matches and unlabelled pictures are added."""
+    """Labels with paths for names. With `by_stem`, a picture's suffix need not be the one in its name."""
     finder = _Finder(data, pictures, by_stem)
     paths = list(map(finder.find, labels.pictures, labels.sources, labels.splits))
     found = np.fromiter(map(bool, paths), bool, len(paths))
     missing = np.flatnonzero(~found)
     if 2 * len(missing) > len(paths):
-        name = labels.pictures[missing[0]]
+        name, source = labels.pictures[missing[0]], labels.sources[missing[0]]
         raise BoxpaintError(
-            f"{labels.sources[missing[0]]}: its picture {_without_suffix(name) if by_stem else name!r} is not "
-            f"under {pictures.root} ({len(missing):,} of {len(paths):,} are missing). "
-            "Say where the pictures are with --images."
+            f"{source}: its picture{'' if source.endswith(name) else ' ' + repr(name)} is not under "
+            f"{pictures.root}, nor are most others. Say where the pictures are with --images."
         )
-    for at in missing:
+    named = {_key(labels.pictures[at]): at for at in missing}  # a list and a label file may both name it
+    for at in named.values():
         name, source = labels.pictures[at], labels.sources[at]
         notes.add("missing pictures, left out", source if source.endswith(name) else f"{name} in {source}")
-    labels = replace(labels, pictures=paths).with_pictures(found)
+    return replace(labels, pictures=paths).with_pictures(found)
 
-    taken = set(paths)
-    if data.is_one_file and by_stem:
-        return labels
-    folders = {os.path.dirname(path) for path in taken} if len(taken) < len(finder.files) else set()
-    others = [file for file in finder.files if file not in taken and os.path.dirname(file) in folders]
-    if not by_stem:
-        notes.add_each("pictures that no label file lists, left out", others, np.arange(len(others)))
-        return labels
-    stems = set(map(_without_suffix, taken))  # `a.png` beside a labelled `a.jpg` is no background
+
+def with_unlabelled(labels: Labels, pictures: Tree, are_backgrounds: bool, notes: Notes) -> Labels:
+    """Account for the pictures that lie among the labelled ones and that no file names."""
+    taken = set(labels.pictures)
+    others = [file for file in pictures.all_files(*PICTURE_SUFFIXES) if file not in taken]
+    folders = set(map(os.path.dirname, taken)) if others else set()
+    others = [file for file in others if os.path.dirname(file) in folders]
+    stems = {os.path.splitext(file)[0] for file in taken} if others else set()
     backgrounds = LabelsBuilder()
     for file in others:
-        if _without_suffix(file) not in stems:
+        # `a.png` beside a labelled `a.jpg` shows the same objects, so it is no background.
+        if are_backgrounds and os.path.splitext(file)[0] not in stems:
             backgrounds.add_picture(file, Path(file))
-    return concatenate([labels, backgrounds.build()])
+        else:
+            notes.add("pictures that no label file names, left out", file)
+    return concatenate([labels, backgrounds.build()]) if are_backgrounds else labels
 
 
 class _Finder:
     def __init__(self, data: Tree, pictures: Tree, by_stem: bool) -> None:
         self._data, self._pictures, self._by_stem = data, pictures, by_stem
-        self.files = pictures.all_files(*PICTURE_SUFFIXES)
-        self._named: defaultdict[str, list[str]] = defaultdict(list)
+        self._named: dict[str, list[str]] = {}
         self._splits: dict[str, str] = {}
-        for file in self.files:
+        for file in pictures.all_files(*PICTURE_SUFFIXES):
             folder, _, name = file.rpartition(os.sep)
-            self._named[self._key(name)].append(file)
+            self._named.setdefault(_key(name), []).append(file)
             self._splits[file] = pictures.split_of(folder or os.sep)
-        self._splits_present = set(self._splits.values())
+        self._splits_present = set(self._splits.values()) - {""}
 
     def find(self, name: str, source: str, split: str) -> str:
         """The picture's path, or "" if there is none."""
         if name in self._splits:
             return name
         name = name.replace("\\", "/")
-        candidates = self._candidates(name) or self._candidates(name := unquote(name))
-        split = split or self._data.split_of(os.path.dirname(source))
-        if split and split in self._splits_present:  # val/1.jpg must not stand in for a lost train/1.jpg
+        # Label Studio writes names as parts of addresses.
+        candidates = self._candidates(name) or self._candidates(name := unquote(name).rpartition("?d=")[2])
+        if self._splits_present:
+            split = split or self._data.split_of(os.path.dirname(source))
+        if split in self._splits_present:  # val/1.jpg must not stand in for a lost train/1.jpg
             candidates = [c for c in candidates if self._splits[c] in ("", split) or _shared_end(c, name) > 1]
         if len(candidates) == 1:
             return candidates[0]
         if not candidates:
             as_written = os.path.normpath(os.path.join(os.path.dirname(source), name))
-            is_there = self._pictures is self._data and name.lower().endswith(PICTURE_SUFFIXES)
-            return as_written if is_there and os.path.isfile(as_written) else ""
-        ranked = sorted(((self._closeness(c, name, source, split), c) for c in candidates), reverse=True)
+            may_lie_outside = self._pictures is self._data and name.lower().endswith(PICTURE_SUFFIXES)
+            return as_written if may_lie_outside and os.path.isfile(as_written) else ""
+        ranked = sorted(((self._evidence(c, name, source, split), c) for c in candidates), reverse=True)
         if ranked[0][0] == ranked[1][0]:
             raise BoxpaintError(
                 f"{source}: its picture {name!r} could be {ranked[1][1]} or {ranked[0][1]}. "
@@ -103,30 +108,36 @@ class _Finder:
         return ranked[0][1]
 
     def _candidates(self, name: str) -> list[str]:
-        return self._named.get(self._key(name.rpartition("/")[2]), [])
+        found = self._named.get(_key(name), [])
+        suffix = name[name.rfind(".") :].lower()
+        if self._by_stem or suffix not in _SUFFIXES:
+            return found
+        return [file for file in found if file[-len(suffix) :].lower() == suffix]
 
-    def _key(self, name: str) -> str:
-        return unicodedata.normalize("NFC", _without_suffix(name) if self._by_stem else name).casefold()
-
-    def _closeness(self, candidate: str, name: str, source: str, split: str) -> tuple[int, ...]:
-        """Evidence that `candidate` is the picture meant, the strongest first."""
-        folders, source_folders = candidate.split(os.sep)[:-1], source.split(os.sep)[:-1]
-        homes = (os.path.dirname(source), self._pictures.root, self._pictures.root / _PICTURE_FOLDERS[0])
+    def _evidence(self, candidate: str, name: str, source: str, split: str) -> tuple[int, ...]:
+        """What speaks for `candidate` being the picture meant, the strongest first."""
+        folder, beside = os.path.dirname(candidate), os.path.dirname(source)
+        homes = (beside, self._pictures.root, self._pictures.root / _PICTURE_FOLDERS[0])
+        written_folders = {os.path.normpath(os.path.join(home, os.path.dirname(name))) for home in homes}
         return (
-            max(_shared_end(candidate, name), 1),
-            folders == source_folders and _shared_end(candidate, name) > name.count("/") - 1,
+            _shared_end(folder, os.path.dirname(name)),
             bool(split) and self._splits[candidate] == split,
-            len(set(folders) & set(source_folders)),
-            any(folder in _PICTURE_FOLDERS for folder in folders[-2:]),
-            any(candidate == os.path.normpath(os.path.join(home, name)) for home in homes),
-            _shared_end(candidate, name),
+            len(set(folder.split(os.sep)) & set(beside.split(os.sep))),
+            any(part in _PICTURE_FOLDERS for part in folder.split(os.sep)[-2:]),
+            folder in written_folders,
+            Path(candidate).stem == Path(name).stem,
+            Path(candidate).name == Path(name).name,
         )
 
 
-def _without_suffix(name: str) -> str:
-    return name.rpartition(".")[0] or name
+def _key(name: str) -> str:
+    """A base name without its suffixes, its case or the way its accents are composed."""
+    stem = unicodedata.normalize("NFC", name.rpartition("/")[2].strip()).lower()
+    while stem[(dot := stem.rfind(".")) :] in _SUFFIXES:
+        stem = stem[:dot]
+    return stem
 
 
 def _shared_end(path: str, name: str) -> int:
     """How many of their last parts are the same."""
-    return len(os.path.commonprefix([path.split(os.sep)[::-1], name.split("/")[::-1]]))
+    return sum(takewhile(bool, map(eq, reversed(path.split(os.sep)), reversed(name.split("/")))))

@@ -103,8 +103,8 @@ def _decode(files: list[str], size: Size, target: Path, length: int) -> None:
         abandoned.unlink()
     if (free := shutil.disk_usage(target.parent).free) < length:
         raise BoxpaintError(
-            f"{target.parent}: the decoded pictures need {length / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB are "
-            "free. Empty this folder, or set BOXPAINT_CACHE to one on a larger disk."
+            f"{target.parent}: the decoded pictures need {length / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB "
+            "are free. Empty this folder, or set BOXPAINT_CACHE to one on a larger disk."
         )
 
     def squashed(file: str) -> bytes:

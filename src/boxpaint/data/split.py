@@ -24,6 +24,7 @@ class Split(Sequence[Record]):
     boxes: NDArray[np.float64]  # [N, 4] x0, y0, x1, y1 in fractions
     labels: NDArray[np.intp]  # [N] index into classes
     classes: list[str]
+    objects_shown: int | None = None  # a benchmark's rule: of a picture's objects, draw at most this many
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -43,13 +44,20 @@ class Split(Sequence[Record]):
         if isinstance(index, slice):
             return [self[at] for at in range(len(self))[index]]
         index = range(len(self))[index]
-        own = slice(self.offsets[index], self.offsets[index + 1])
+        own = self.shown(index)
         objects = [
             Object(label=self.classes[label], box=box)
             for label, box in zip(self.labels[own].tolist(), self.boxes[own].tolist(), strict=True)
         ]
         width, height = self.sizes[index].tolist()
         return Record(Path(self.files[index]), Layout(objects=objects), (width, height))
+
+    def shown(self, index: int, seed: int = 0) -> NDArray[np.intp]:
+        """A picture's rows of `boxes` and `labels`: all of them, or `objects_shown` drawn by the seed."""
+        rows = np.arange(self.offsets[index], self.offsets[index + 1])
+        if self.objects_shown is None or len(rows) <= self.objects_shown:
+            return rows
+        return np.sort(np.random.default_rng((seed, index)).choice(rows, self.objects_shown, replace=False))
 
     def where(self, keep: NDArray[np.bool_]) -> "Split":
         """The pictures for which `keep` [P] is true."""

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.files import write_whole
-from boxpaint.formats.labels import Labels, class_name, concatenate, enclosing_box
-from boxpaint.formats.notes import ENCLOSED, Notes
+from boxpaint.formats.labels import Labels, box_around_rotated, class_name, concatenate, enclosing_box
+from boxpaint.formats.notes import ENCLOSED, ROTATED, Notes
 from boxpaint.formats.parsing import read_json
 from boxpaint.formats.records import Record
 from boxpaint.formats.splits import SPLITS, split_of_file
@@ -39,11 +39,16 @@ class _Category(msgspec.Struct, gc=False):
     name: str | int
 
 
+class _Attributes(msgspec.Struct, gc=False):
+    rotation: Any = 0  # CVAT's degrees, by which `bbox` is still to be turned
+
+
 class _Annotation(msgspec.Struct, gc=False):
     image_id: Id
     category_id: Id | None = None  # captions and panoptic segments have none
     bbox: tuple[float, ...] | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
+    attributes: _Attributes | list[Any] | str | None = None
     segmentation: msgspec.Raw = msgspec.Raw(b"null")  # most of a file: parsed only where there is no bbox
 
 
@@ -154,6 +159,11 @@ def _corners(annotations: list[_Annotation], file: Path, notes: Notes) -> NDArra
         raise BoxpaintError(f"{file}: a bbox has {len(odd)} numbers. Write four: [x, y, width, height].")
     boxes = np.fromiter(chain.from_iterable(sized), float, 4 * len(sized)).reshape(-1, 4)
     boxes[:, 2:] += boxes[:, :2]
+    for at, each in enumerate(annotations):
+        degrees = isinstance(each.attributes, _Attributes) and each.attributes.rotation
+        if degrees and isinstance(degrees, int | float) and bytes(each.segmentation) in (b"[]", b"null"):
+            boxes[at] = box_around_rotated(tuple(boxes[at]), degrees)
+            notes.add(ROTATED, file)
     return boxes
 
 

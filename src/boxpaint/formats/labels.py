@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,6 +94,11 @@ class LabelsBuilder:
         )
 
 
+def paired_name(file: Path, stated: str) -> str:
+    """A label file's own name finds its picture. The name inside is often stale, and only breaks ties."""
+    return stated if PureWindowsPath(stated).stem == file.stem else file.name
+
+
 def class_name(written: str, source: object) -> str:
     """The name without the differences that nobody can see: outer spaces, and how accents are composed."""
     name = unicodedata.normalize("NFC", written.strip())
@@ -105,6 +110,18 @@ def class_name(written: str, source: object) -> str:
 def enclosing_box(xs: Iterable[float], ys: Iterable[float]) -> Box:
     xs, ys = list(xs), list(ys)
     return min(xs), min(ys), max(xs), max(ys)
+
+
+def box_around_rotated(box: Box, degrees: float) -> Box:
+    """The upright box that encloses `box` once it is turned about its centre."""
+    x0, y0, x1, y1 = box
+    cos, sin = abs(np.cos(np.radians(degrees))), abs(np.sin(np.radians(degrees)))
+    width, height = abs(x1 - x0), abs(y1 - y0)
+    return centred_box((x0 + x1) / 2, (y0 + y1) / 2, width * cos + height * sin, width * sin + height * cos)
+
+
+def centred_box(x: float, y: float, width: float, height: float) -> Box:
+    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
 
 
 def concatenate(parts: Sequence[Labels]) -> Labels:

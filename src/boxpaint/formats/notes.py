@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 ENCLOSED = "polygons and other shapes, replaced by their enclosing boxes"
+NO_INSIDE = "points, lines and other marks that enclose nothing, dropped"
 ROTATED = "rotated boxes, replaced by their upright enclosing boxes"
 
 

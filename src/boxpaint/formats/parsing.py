@@ -82,7 +82,7 @@ def parse_number(text: str | None, place: object, what: str) -> float:
 def parsing(file: Path, language: str) -> Iterator[None]:
     try:
         yield
-    except UnicodeDecodeError as error:
+    except (UnicodeDecodeError, yaml.reader.ReaderError) as error:
         raise BoxpaintError(f"{file}: {_NOT_UTF8}") from error
     except RecursionError as error:
         raise BoxpaintError(f"{file}: is nested hundreds of levels deep. Export it again.") from error
@@ -91,7 +91,9 @@ def parsing(file: Path, language: str) -> Iterator[None]:
             f"{file}: declares XML entities, which are never expanded. Remove them."
         ) from error
     except (ValueError, LookupError, ParseError, yaml.YAMLError) as error:
-        cause = " ".join(str(error).split())
+        cause = " ".join(str(error).split()).replace(
+            "invalid token", "a bare & or <, or text that is not UTF-8"
+        )
         raise BoxpaintError(
             f"{file}: is not valid {language}: {cause}. Correct it or export it again."
         ) from error

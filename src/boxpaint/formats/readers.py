@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.formats import coco, voc, yolo
+from boxpaint.formats import coco, cvat, labelme, sg2im, visual_genome, voc, yolo
 from boxpaint.formats.labels import Labels
 from boxpaint.formats.notes import Notes
 from boxpaint.formats.tree import Tree
@@ -23,6 +23,10 @@ READERS = {
     "COCO": Reader(coco.find, coco.read),
     "Pascal VOC": Reader(voc.find, voc.read, has_file_a_picture=True),
     "YOLO": Reader(yolo.find, yolo.read, has_file_a_picture=True),
+    "CVAT XML": Reader(cvat.find, cvat.read),
+    "LabelMe": Reader(labelme.find, labelme.read, has_file_a_picture=True),
+    "Visual Genome": Reader(visual_genome.find, visual_genome.read),
+    "sg2im": Reader(sg2im.find, sg2im.read),
 }
 
 

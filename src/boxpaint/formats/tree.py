@@ -6,6 +6,7 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
+from boxpaint.errors import BoxpaintError
 from boxpaint.formats.splits import split_of_folders
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".avif")
@@ -39,6 +40,11 @@ class Tree:
             return [self.path] if self.path.suffix.lower() in suffixes else []
         return list(map(Path, self.all_files(*suffixes)))
 
+    def named(self, name: str) -> Path | None:
+        """The file of that name that lies least deep."""
+        found = (file for file in self._by_suffix[Path(name).suffix] if file.endswith(os.sep + name))
+        return min(map(Path, found), key=lambda file: (len(file.parts), file), default=None)
+
     def split_of(self, folder: str) -> str:
         """The split that a folder's name, or one above it inside the dataset, stands for."""
         if folder not in self._splits:
@@ -53,7 +59,13 @@ class Tree:
                 continue
             self._walked.add(real)
             inner = []
-            with os.scandir(folder) as entries:
+            try:
+                entries = os.scandir(folder)
+            except OSError as error:
+                raise BoxpaintError(
+                    f"{folder}: {error.strerror}. Make it readable, or move it away."
+                ) from error
+            with entries:
                 for entry in entries:
                     name = entry.name
                     if name.startswith(".") or name in ("__MACOSX", "lost+found", "@eaDir"):

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from boxpaint.files import write_whole
-from boxpaint.formats.labels import Labels, LabelsBuilder
-from boxpaint.formats.notes import Notes
+from boxpaint.formats.labels import Labels, LabelsBuilder, box_around_rotated, paired_name
+from boxpaint.formats.notes import ROTATED, Notes
 from boxpaint.formats.parsing import parse_number, read_lines, read_xml
 from boxpaint.formats.records import Record
 from boxpaint.formats.splits import split_of_file
-from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree, in_folders_holding
+from boxpaint.formats.tree import Tree, in_folders_holding
 
 _SIGNATURE = re.compile(rb"<annotation[\s>/]")
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
@@ -26,7 +26,7 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
     for file in files:
         root = read_xml(file) if file.stat().st_size else Element("annotation")
         if root.tag == "annotation":
-            _add_picture(builder, root, file)
+            _add_picture(builder, root, file, notes)
         else:
             notes.add("XML files that are not annotations, passed over", file)
     if not tree.is_one_file:
@@ -51,20 +51,23 @@ def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int])
     write_whole(folder / "ImageSets" / "Main" / "train.txt", stems.encode())
 
 
-def _add_picture(builder: LabelsBuilder, root: Element, file: Path) -> None:
-    # The XML file's own name finds the picture. <filename> is often stale, and only settles the suffix.
-    stated = PureWindowsPath(root.findtext("filename", "").strip())
+def _add_picture(builder: LabelsBuilder, root: Element, file: Path, notes: Notes) -> None:
     width, height = (
         parse_number(root.findtext(f"size/{side}", "").strip() or "0", file, f"<{side}>")
         for side in ("width", "height")
     )
-    builder.add_picture(stated.name if stated.stem == file.stem else file.name, file, (width, height))
+    builder.add_picture(paired_name(file, root.findtext("filename", "").strip()), file, (width, height))
     for thing in root.iterfind("object"):  # direct children only: a <part> is not an object
         x0, y0, x1, y1 = (
             parse_number(thing.findtext(f"bndbox/{edge}"), file, f"an object's <bndbox> <{edge}>")
             for edge in _EDGES
         )
-        builder.add_box(thing.findtext("name", ""), (x0, y0, x1, y1))
+        box = x0, y0, x1, y1
+        rotation = thing.findtext("attributes/attribute[name='rotation']/value")  # as CVAT exports it
+        if rotation and (degrees := parse_number(rotation, file, "an object's rotation")):
+            box = box_around_rotated(box, degrees)
+            notes.add(ROTATED, file)
+        builder.add_box(thing.findtext("name", ""), box)
 
 
 def _add_split_lists(builder: LabelsBuilder, home: Path) -> None:
@@ -73,9 +76,7 @@ def _add_split_lists(builder: LabelsBuilder, home: Path) -> None:
             # `cat_val.txt` is a list for one class, and `trainval.txt` is no split of its own.
             if file.stem.isalpha() and (split := split_of_file(file.stem)):
                 for _, name in read_lines(file):
-                    builder.add_picture(
-                        name if name.lower().endswith(PICTURE_SUFFIXES) else f"{name}.", file, split=split
-                    )
+                    builder.add_picture(name, file, split=split)
 
 
 def _add_texts(parent: Element, **texts: object) -> None:

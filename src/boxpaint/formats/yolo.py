@@ -1,4 +1,4 @@
-"""YOLO: a text file a picture, with class names and splits in `data.yaml` (Ultralytics) or lists (darknet)."""
+"""YOLO: a text file a picture, with class names and splits in `data.yaml` or in darknet's lists."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import yaml
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.files import write_whole
-from boxpaint.formats.labels import FRACTIONS, Labels, LabelsBuilder, class_name, enclosing_box
+from boxpaint.formats.labels import FRACTIONS, Labels, LabelsBuilder, centred_box, class_name, enclosing_box
 from boxpaint.formats.notes import ENCLOSED, Notes
 from boxpaint.formats.parsing import parse_number, read_lines, read_yaml
 from boxpaint.formats.records import Record
@@ -41,15 +41,13 @@ def find(tree: Tree) -> list[Path]:
 def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
     builder = LabelsBuilder()
     described = [file for file in files if file.suffix.lower() in (".yaml", ".yml")]
-    if not described and not tree.is_one_file:  # DATA may be the `labels` folder
-        described = list(tree.root.parent.glob("data.yaml")) if tree.root.name == "labels" else []
+    if not described and tree.root.name == "labels":
+        described = list(tree.root.parent.glob("data.yaml"))
     configs = {file: _read_config(file) for file in described}
-    for file, config in configs.items():
-        for split, place in _places(file, config):
-            _add_listed(builder, place, split, tree)
-    if not configs:
-        for split, place in _darknet_lists(tree):
-            _add_listed(builder, place, split, tree)
+    places = [each for file, config in configs.items() for each in _places(file, config)]
+    # Ultralytics requires a `val`, so a dataset that has none names its training pictures twice.
+    for place, split in {place: split for split, place in reversed(places or _darknet_lists(tree))}.items():
+        _add_listed(builder, place, split, tree)
 
     names = _class_names(configs, tree)
     if names is None:
@@ -57,15 +55,17 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
             "datasets without class names (data.yaml, *.names, classes.txt), named by number", tree.path
         )
     used: dict[str, int] = {}
-    for file in _label_files(tree):
+    if not (label_files := _label_files(tree)):
+        raise BoxpaintError(f"{files[0]}: leads to no label files. Put `labels` and `images` beside it.")
+    for file in label_files:
         builder.add_picture(file.name, file, FRACTIONS)
         for line, row in read_lines(file):
             if not row.startswith("#"):
                 number, box = _parse_row(row, f"{file}, line {line}", notes)
                 if names is not None and number not in names:
                     raise BoxpaintError(
-                        f"{file}, line {line}: class {number} has no name; the names are numbered "
-                        f"{min(names)} to {max(names)}. Correct the row or add the name."
+                        f"{file}, line {line}: class {number} has no name; there are {len(names)} names, "
+                        f"numbered from {min(names, default=0)}. Correct the row or add the name."
                     )
                 name = str(number) if names is None else names[number]
                 used.setdefault(name, number)
@@ -134,8 +134,7 @@ def _parse_row(row: str, place: str, notes: Notes) -> tuple[int, Box]:
             "to fractions from 0 to 1."
         )
     if is_box:
-        x, y, width, height = values
-        return int(number), (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+        return int(number), centred_box(*values)
     notes.add(ENCLOSED, place)
     return int(number), enclosing_box(values[0::2], values[1::2])
 
@@ -153,7 +152,7 @@ def _class_names(configs: Mapping[Path, dict[str, Any]], tree: Tree) -> dict[int
     for file, config in configs.items():
         names = config["names"]
         pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
-        if not pairs or not all(str(key).isdecimal() and isinstance(name, str) for key, name in pairs):
+        if not all(str(key).isdecimal() and isinstance(name, str) for key, name in pairs):
             raise BoxpaintError(f"{file}: each entry of `names` must be a name, or `number: name`.")
         given[file] = {int(key): class_name(name, file) for key, name in pairs}
     for file in [] if configs else _name_lists(tree):
@@ -175,17 +174,19 @@ def _name_lists(tree: Tree) -> list[Path]:
         return [tree.path]
     files = map(Path, tree.all_files(".names", ".labels", ".txt"))
     found = [file for file in files if file.suffix == ".names" or file.name.lower() in _NAME_LISTS]
-    return found or [*tree.root.parent.glob("classes.txt"), *tree.root.parent.glob("*.names")]
+    if found or tree.root.name != "labels":
+        return found
+    return [*tree.root.parent.glob("classes.txt"), *tree.root.parent.glob("*.names")]
 
 
 def _places(file: Path, config: dict[str, Any]) -> Iterator[tuple[str, Path]]:
     """The folders and picture lists of each split."""
-    for key, entries in config.items():
-        if not key.isalpha() or not (split := split_of_file(key)):
-            continue
+    base = config["path"] if isinstance(config.get("path"), str) else ""
+    for key, split in (("train", "train"), ("val", "val"), ("valid", "val"), ("test", "test")):
+        entries = config.get(key)
         for entry in entries if isinstance(entries, list) else [entries]:
             if isinstance(entry, str) and entry not in ("", "null", "~"):
-                place = _resolve(file.parent, str(config.get("path", "")), entry)
+                place = _resolve(file.parent, base, entry)
                 if place is not None:
                     yield split, place
 
@@ -198,13 +199,12 @@ def _resolve(home: Path, base: str, entry: str) -> Path | None:
     # What lies beside the file comes first: a copy of a dataset must not read the original.
     inside = written.resolve().is_relative_to(home.resolve())
     tried = [written, *ends] if inside else [*ends, written]
-    return next((Path(os.path.normpath(place)) for place in tried if os.path.exists(place)), None)
+    return next((Path(os.path.normpath(place)) for place in tried if place.exists()), None)
 
 
-def _darknet_lists(tree: Tree) -> Iterator[tuple[str, Path]]:
-    for file in map(Path, tree.all_files(".txt")):
-        if _is_picture_list(file):
-            yield split_of_file(file.stem), file
+def _darknet_lists(tree: Tree) -> list[tuple[str, Path]]:
+    lists = filter(_is_picture_list, map(Path, tree.all_files(".txt")))
+    return [(split_of_file(file.stem), file) for file in lists]
 
 
 def _add_listed(builder: LabelsBuilder, place: Path, split: str, tree: Tree) -> None:

@@ -1,0 +1,187 @@
+"""How fast datasets are indexed and fed to training. Run it on an idle Linux or macOS machine:
+
+python benchmarks/datasets.py index         a COCO file of train2017's size, against json.load
+python benchmarks/datasets.py growth        each format at 10,000 and 100,000 pictures
+python benchmarks/datasets.py batches DATA  the pixel cache against decoding every sample
+python benchmarks/datasets.py start DATA    how long a second `boxpaint train` takes to its first step
+"""
+
+import io
+import itertools
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import typer
+from PIL import Image
+
+from boxpaint.formats.records import Record
+from boxpaint.formats.writers import WRITERS
+from boxpaint.layout import Layout, Object
+
+app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None)
+
+PICTURES, ANNOTATIONS = 118_000, 860_000
+SIZE = (640, 480)
+POLYGON_POINTS = 23  # brings the file to the real one's 450 MB
+CLASSES = [f"class {number}" for number in range(80)]
+
+# Each runs in a fresh process. The time includes Boxpaint's imports, and the memory is the process's peak.
+LOAD_JSON = "import json; document = json.load(open(sys.argv[1] + '/instances_train.json'))"
+READ_DATASET = "import boxpaint; dataset = boxpaint.read_dataset(sys.argv[1])"
+MEASURED = """
+import resource, sys, time
+start = time.perf_counter()
+{}
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+@app.command()
+def index(repeats: int = 3) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        file = write_coco(Path(name), PICTURES)
+        print(f"{PICTURES:,} pictures, {ANNOTATIONS:,} polygons, {file.stat().st_size / 1e6:.0f} MB")
+        plain = measure("json.load", LOAD_JSON, name, repeats)
+        ours = measure("read_dataset", READ_DATASET, name, repeats)
+    print(f"{plain[0] / ours[0]:.2f} times as fast, in {ours[1] / plain[1]:.0%} of the memory")
+
+
+@app.command()
+def growth(repeats: int = 1) -> None:
+    for format_name, count in itertools.product(WRITERS, (10_000, 100_000)):
+        with tempfile.TemporaryDirectory() as name:
+            if format_name == "coco":
+                write_coco(Path(name), count)
+            else:
+                write_label_files(format_name, Path(name), count)
+            measure(f"{format_name}, {count:,} pictures", READ_DATASET, name, repeats)
+
+
+@app.command()
+def batches(data: Path, side: int = 128, batch_size: int = 32) -> None:
+    import numpy as np
+    import torch
+
+    from boxpaint import read_dataset
+    from boxpaint.data.batches import Batches
+    from boxpaint.data.pixels import load_pixels
+    from boxpaint.size import Size
+
+    split, size = read_dataset(data).splits["train"], Size(side, side)
+
+    class Decoded:
+        """Stands in for the cache, so that all else about a batch costs the same."""
+
+        def __getitem__(self, at: int) -> np.ndarray:
+            with Image.open(split.files[at]) as picture:
+                return np.asarray(picture.convert("RGB").resize(size, Image.Resampling.BILINEAR))
+
+    torch.set_num_threads(1)
+    rates = []
+    for title, pixels, steps in (("decoded", Decoded(), 30), ("cached", load_pixels(split, size).array, 500)):
+        source, seconds = Batches(split, pixels, batch_size, True, 0, torch.device("cpu")), []
+        for step in range(steps):
+            start = time.perf_counter()
+            source[step]
+            seconds.append(time.perf_counter() - start)
+        rates.append(batch_size / statistics.median(seconds))
+        print(f"{title}: {rates[-1]:,.0f} pictures a second")
+    print(f"{rates[1] / rates[0]:.1f} times as fast")
+
+
+@app.command()
+def start(data: Path, side: int = 128) -> None:
+    """Times the whole of a one-step run, which also draws samples and saves: an upper bound."""
+    with tempfile.TemporaryDirectory() as name:
+        for run in ("first", "second"):
+            command = ["train", str(data), "--out", f"{name}/{run}", "--size", str(side), "--steps", "1"]
+            began = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-m", "boxpaint", *command],
+                env=os.environ | {"BOXPAINT_CACHE": f"{name}/cache"},
+                capture_output=True,
+                check=True,
+            )
+            print(f"{run} run: {time.perf_counter() - began:.1f} s")
+
+
+def measure(title: str, code: str, folder: str, repeats: int) -> tuple[float, float]:
+    """Print and return the median seconds and peak megabytes."""
+    command = [sys.executable, "-c", MEASURED.format(code), folder]
+    runs = [tuple(map(float, subprocess.check_output(command).split())) for _ in range(repeats)]
+    seconds, peak = map(statistics.median, zip(*runs, strict=True))
+    megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+    print(f"{title}: {seconds:.2f} s, {megabytes:,.0f} MB", flush=True)
+    return seconds, megabytes
+
+
+def write_pictures(folder: Path, count: int) -> list[Path]:
+    """Hard links, a thousand to a file: every header is really read, and the disk is spared."""
+    folder.mkdir()
+    Image.new("RGB", SIZE).save(jpeg := io.BytesIO(), "JPEG")
+    files = [folder / f"{number:012d}.jpg" for number in range(count)]
+    for number, file in enumerate(files):
+        if number % 1000:
+            file.hardlink_to(files[number - number % 1000])
+        else:
+            file.write_bytes(jpeg.getvalue())
+    return files
+
+
+def write_coco(folder: Path, count: int) -> Path:
+    """The fields of instances_train2017.json, written piece by piece."""
+    draw = random.Random(0)
+    images = [
+        {
+            "license": 1,
+            "file_name": file.name,
+            "coco_url": f"http://images.example.org/train2017/{file.name}",
+            "height": SIZE[1],
+            "width": SIZE[0],
+            "date_captured": "2013-11-14 11:18:45",
+            "flickr_url": f"http://farm4.photos.example.org/3188/2662753853_{file.name}",
+            "id": number,
+        }
+        for number, file in enumerate(write_pictures(folder / "train", count))
+    ]
+    shapes = [
+        json.dumps(
+            {
+                "segmentation": [[round(draw.uniform(50, 480), 2) for _ in range(2 * POLYGON_POINTS)]],
+                "area": draw.uniform(100, 50_000),
+                "iscrowd": 0,
+                "bbox": [round(draw.uniform(5, 240), 2) for _ in range(4)],
+                "category_id": draw.randrange(len(CLASSES)),
+            }
+        ).removesuffix("}")
+        for _ in range(10_000)
+    ]
+    categories = [{"id": number, "name": name} for number, name in enumerate(CLASSES)]
+    file = folder / "instances_train.json"
+    with file.open("w") as out:
+        out.write(
+            f'{{"images": {json.dumps(images)}, "categories": {json.dumps(categories)}, "annotations": ['
+        )
+        for number in range(ANNOTATIONS * count // PICTURES):
+            ids = f'"image_id": {draw.randrange(count)}, "id": {number}'
+            out.write(f"{',' if number else ''}{draw.choice(shapes)}, {ids}}}")
+        out.write("]}")
+    return file
+
+
+def write_label_files(format_name: str, folder: Path, count: int) -> None:
+    writer = WRITERS[format_name]
+    layout = Layout(objects=[Object(label=CLASSES[at], box=(0.1, at / 10, 0.6, 0.9)) for at in range(7)])
+    records = [Record(file, layout, SIZE) for file in write_pictures(folder / writer.image_folder, count)]
+    writer.write(folder, records, CLASSES, {})
+
+
+if __name__ == "__main__":
+    app()

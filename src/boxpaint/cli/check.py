@@ -1,0 +1,51 @@
+"""`boxpaint check`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from boxpaint.cli import options
+from boxpaint.errors import BoxpaintError
+
+
+def check(
+    data: options.Data,
+    images: options.Images = None,
+    benchmark: options.Benchmark = None,
+    size: Annotated[
+        str, typer.Option(metavar="128|192x128", help="The size that you will train at.")
+    ] = "128",
+    sheet: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.png", help="Where to draw boxes over pictures. [default: the cache]"),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+) -> None:
+    """Show what a dataset holds, and all that reading it repairs or leaves out."""
+    from boxpaint.data.dataset import read_dataset
+    from boxpaint.data.pixels import cache_folder
+    from boxpaint.data.report import check_dataset
+    from boxpaint.drawing import save_sheet
+    from boxpaint.size import parse_size
+    from boxpaint.terminal import say
+
+    training_size = parse_size(size)
+    if sheet is not None and (sheet.exists() or sheet.suffix.lower() != ".png"):
+        raise BoxpaintError(
+            f"{sheet}: --sheet takes a .png file that does not exist yet. Choose another name."
+        )
+    report = check_dataset(read_dataset(data, images, benchmark), training_size)
+    sheet = sheet or cache_folder() / "sheets" / f"{data.resolve().stem}.png"
+    if drawn := report.sheet():
+        save_sheet(drawn, sheet)
+    print(
+        json.dumps(report.as_json() | {"sheet": drawn and str(sheet)}, indent=2)
+        if as_json
+        else report.as_text()
+    )
+    if drawn:
+        say(f"See that the boxes lie on their objects: {sheet}")
+    if report.damaged:
+        raise BoxpaintError("\n".join(["these pictures would stop training.", *report.damaged.values()]))

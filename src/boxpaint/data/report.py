@@ -1,0 +1,120 @@
+"""What `boxpaint check` tells about a dataset, and its sheet of boxes over pictures."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from rich.cells import cell_len, set_cell_size
+
+from boxpaint.data.dataset import Dataset, Split
+from boxpaint.data.images import check_whole, open_rgb
+from boxpaint.data.pixels import each_picture
+from boxpaint.drawing import contact_sheet, draw_boxes
+from boxpaint.size import Size
+
+TINY_PIXELS = 4  # a box narrower or lower than this cannot show what it holds
+_CLASSES_LISTED = 20
+_SHEET_PICTURES, _SHEET_COLUMNS, _TILE_SIDE = 20, 5, 320
+
+
+@dataclass(frozen=True)
+class SplitCounts:
+    pictures: int
+    boxes: int
+    classes: int
+    most_boxes: int  # in one picture
+    tiny_boxes: int
+    boxes_by_class: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Report:
+    dataset: Dataset
+    size: Size
+    splits: dict[str, SplitCounts]
+    damaged: dict[str, str]  # file: what is wrong with it
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "path": str(self.dataset.path),
+            "format": self.dataset.format,
+            "classes": self.dataset.classes,
+            "class_ids": self.dataset.class_ids,
+            "size": list(self.size),
+            "splits": {name: asdict(counts) for name, counts in self.splits.items()},
+            "notes": [asdict(note) for note in self.dataset.notes],
+            "benchmark": self.dataset.comparisons,
+            "damaged": list(self.damaged),
+        }
+
+    def as_text(self) -> str:
+        splits, classes = self.splits.values(), self.dataset.classes
+        by_size = sorted(classes, key=lambda name: -sum(split.boxes_by_class[name] for split in splits))
+        rows = [
+            ("pictures", [split.pictures for split in splits]),
+            ("classes", [split.classes for split in splits]),
+            ("most boxes in a picture", [split.most_boxes for split in splits]),
+            (f"boxes under {TINY_PIXELS} pixels at {self.size}", [split.tiny_boxes for split in splits]),
+            ("boxes", [split.boxes for split in splits]),
+            *(
+                (f"  {name}", [split.boxes_by_class[name] for split in splits])
+                for name in by_size[:_CLASSES_LISTED]
+            ),
+        ]
+        width = max(cell_len(title) for title, _ in rows)
+        lines = [f"{self.dataset.path}: {self.dataset.format}", ""]
+        lines.append(" " * width + "".join(f"{name:>11}" for name in self.splits))
+        lines += [
+            set_cell_size(title, width) + "".join(f"{n:>11,}" for n in counts) for title, counts in rows
+        ]
+        if len(classes) > _CLASSES_LISTED:
+            lines.append(f"  and {len(classes) - _CLASSES_LISTED:,} rarer classes, which --json lists")
+        return "\n".join([*lines, "", *(self.dataset.remarks() or ["Nothing was repaired or left out."])])
+
+    def sheet(self) -> Image.Image | None:
+        """Pictures that the notes name, then a seeded choice of the rest. None if all are damaged."""
+        examples = {note.example for note in self.dataset.notes}
+        whole = [
+            (split, index)
+            for split in self.dataset.splits.values()
+            for index, file in enumerate(split.files)
+            if file not in self.damaged
+        ]
+        shuffled = [whole[at] for at in np.random.default_rng(0).permutation(len(whole))]
+        shuffled.sort(key=lambda each: each[0].files[each[1]] not in examples)
+        tiles = []
+        for record in (split[index] for split, index in shuffled[:_SHEET_PICTURES]):
+            scale = _TILE_SIDE / max(record.size)
+            width, height = (max(round(side * scale), 16) for side in record.size)
+            tiles.append(
+                [
+                    draw_boxes(
+                        open_rgb(record.path).resize((width, height)), record.layout, self.dataset.classes
+                    )
+                ]
+            )
+        return contact_sheet(tiles, columns=_SHEET_COLUMNS) if tiles else None
+
+
+def check_dataset(dataset: Dataset, size: Size) -> Report:
+    """Count what the dataset holds, and read every picture to its end."""
+    files = [file for split in dataset.splits.values() for file in split.files]
+    faults = each_picture("Checking pictures", check_whole, files)
+    damaged = {file: str(fault) for file, fault in zip(files, faults, strict=True) if fault is not None}
+    return Report(
+        dataset, size, {name: _count(split, size) for name, split in dataset.splits.items()}, damaged
+    )
+
+
+def _count(split: Split, size: Size) -> SplitCounts:
+    by_class = np.bincount(split.labels, minlength=len(split.classes))
+    pixels = (split.boxes[:, 2:] - split.boxes[:, :2]) * size
+    return SplitCounts(
+        pictures=len(split),
+        boxes=len(split.boxes),
+        classes=int((by_class > 0).sum()),
+        most_boxes=int(np.diff(split.offsets).max()),
+        tiny_boxes=int((pixels.round(6) < TINY_PIXELS).any(1).sum()),
+        boxes_by_class=dict(zip(split.classes, by_class.tolist(), strict=True)),
+    )

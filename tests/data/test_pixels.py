@@ -1,0 +1,78 @@
+import shutil
+
+import numpy as np
+import pytest
+from formats.exports import export
+from PIL import Image
+
+from boxpaint import BoxpaintError, read_dataset
+from boxpaint.data import pixels
+from boxpaint.data.pixels import load_pixels
+from boxpaint.size import Size
+
+SIZE = Size(48, 32)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("BOXPAINT_CACHE", str(tmp_path / "cache"))
+    export("COCO", tmp_path / "set")
+    for seed, file in enumerate(sorted(tmp_path.rglob("*.jpg"))):
+        Image.fromarray(np.random.default_rng(seed).integers(256, size=(40, 80, 3), dtype=np.uint8)).save(
+            file
+        )
+    return tmp_path / "set"
+
+
+def load(folder, size=SIZE):
+    return load_pixels(read_dataset(folder).splits["train"], size)
+
+
+def test_pixels_are_the_squashed_pictures_in_order(folder):
+    expected = [Image.open(folder / f"images/{n}.jpg").resize(SIZE, Image.Resampling.BILINEAR) for n in "123"]
+    array = load(folder).array
+    np.testing.assert_array_equal(array, np.stack(expected))
+    assert isinstance(array, np.memmap)
+    assert not array.flags.writeable
+
+
+def test_a_copy_of_the_dataset_is_not_decoded_again(folder, monkeypatch):
+    key = load(folder).key
+    monkeypatch.delattr(pixels, "open_rgb")
+    assert load(shutil.copytree(folder, folder.with_name("copy"))).key == key
+
+
+def test_the_key_follows_content_and_size(folder):
+    keys = {load(folder).key, load(folder, Size(32, 48)).key}
+    shutil.copy2(folder / "images/2.jpg", folder / "images/1.jpg")
+    changed = load(folder)
+    assert len(keys | {changed.key}) == 3
+    np.testing.assert_array_equal(changed.array[0], changed.array[1])
+
+
+def test_a_cache_file_that_was_cut_short_is_made_again(folder):
+    expected = np.array(load(folder).array)
+    next(pixels.cache_folder().rglob("*.rgb")).write_bytes(b"short")
+    np.testing.assert_array_equal(load(folder).array, expected)
+
+
+def test_every_truncated_picture_is_named_and_nothing_is_cached(folder):
+    for file in (folder / "images/1.jpg", folder / "images/3.jpg"):
+        file.write_bytes(file.read_bytes()[:-500])
+    with pytest.raises(BoxpaintError, match=r"1\.jpg: .*truncated.*\n.*3\.jpg"):
+        load(folder)
+    assert not list(pixels.cache_folder().rglob("*.rgb*"))
+
+
+def test_a_picture_removed_after_reading_is_named(folder):
+    split = read_dataset(folder).splits["train"]
+    split.paths[1].unlink()
+    with pytest.raises(BoxpaintError, match=r"2\.jpg"):
+        load_pixels(split, SIZE)
+
+
+def test_a_full_disk_is_an_error_with_a_way_out(folder, monkeypatch):
+    usage = shutil.disk_usage(folder)._replace(free=100)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(BoxpaintError, match="BOXPAINT_CACHE"):
+        load(folder)
