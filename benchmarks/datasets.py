@@ -29,7 +29,7 @@ app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None)
 
 PICTURES, ANNOTATIONS = 118_000, 860_000
 SIZE = (640, 480)
-POLYGON_POINTS = 23  # brings the file to the real one's 450 MB
+POLYGON_POINTS = 22  # brings the file to the real one's 450 MB
 CLASSES = [f"class {number}" for number in range(80)]
 
 # Each runs in a fresh process. The time includes Boxpaint's imports, and the memory is the process's peak.

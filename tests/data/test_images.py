@@ -67,6 +67,12 @@ def test_repairs_of_size_and_corners(tmp_path, size, box, note):
     assert (contents(dataset), noted(dataset, note)) == ({"1": SCENE["1"][:1]}, 1)
 
 
+def test_a_picture_turned_without_exif_is_left_out_rather_than_guessed(tmp_path):
+    picture(tmp_path / "1.jpg")
+    with pytest.raises(BoxpaintError, match=r"none of its pictures.*\n.*turned since.*1\.jpg"):
+        read_dataset(put(tmp_path / "1.xml", voc_text([("cat", (4, 50, 30, 78))], (40, 80))))
+
+
 def test_boxes_are_clipped_or_dropped_with_their_reasons(tmp_path):
     boxes = [(-4, 4, 40, 44), (90, 4, 99, 9), (8, 4, 8, 20), (8, 4, "nan", 20)]
     picture(tmp_path / "1.jpg")

@@ -125,6 +125,7 @@ def test_crowds_rotations_strays_and_unlisted_pictures_are_counted(read, tmp_pat
         ("annotations", {"bbox": None, "segmentation": {"counts": "0"}}, "neither a bbox nor a polygon"),
         ("images", {"id": 2}, "image id 2 is listed twice"),
         ("categories", {"name": " "}, "no name"),
+        ("categories", {"name": "cat\0"}, "control character"),
     ],
 )
 def test_a_fault_names_the_file_and_the_cause(read, key, change, cause):

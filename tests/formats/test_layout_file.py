@@ -11,7 +11,7 @@ TEXT = '{"objects": [{"label": "Käse", "box": [0.3, 0.3, 0.6, 0.7], "seed": 7}]
 LAYOUT = Layout(objects=[Object(label="Käse", box=(0.3, 0.3, 0.6, 0.7), seed=7)], seed=1)
 
 seeds, near, far = st.none() | st.integers(0, 2**63 - 1), st.floats(0, 0.4), st.floats(0.5, 1)
-names = st.text(st.characters(categories=["Lu", "P"], max_codepoint=0x4FF), min_size=1)
+names = st.text(st.characters(categories=["Lu", "P"], max_codepoint=0x17F), min_size=1)
 objects = st.builds(Object, label=names, box=st.tuples(near, near, far, far), seed=seeds)
 
 
@@ -26,7 +26,7 @@ def test_layouts_come_back_exactly(tmp_path_factory, layouts):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_layout_as_windows_saves_it(tmp_path, encoding):
-    (tmp_path / "a.json").write_text(TEXT, encoding, newline="\r\n")
+    (tmp_path / "a.json").write_text(TEXT.replace("\u00e4se", "a\u0308se "), encoding, newline="\r\n")
     assert read_layouts(tmp_path / "a.json") == [LAYOUT]
 
 

@@ -119,6 +119,13 @@ def test_a_missing_picture_is_named(name, tmp_path):
     assert re.search(r"missing pictures, left out: 1 \(.*\b2\.", dataset.summary())
 
 
+def test_names_that_look_the_same_are_one_class_and_near_misses_are_noted(tmp_path):
+    names = ["big K\u00e4se", " big\u00a0Ka\u0308se\n", "Big K\u00e4se"]
+    export("LabelMe", tmp_path, {"1": [(name, (1, 2, 30, 40)) for name in names]})
+    dataset = read_dataset(tmp_path)
+    assert (dataset.classes, noted(dataset, "kept apart")) == ([names[2], names[0]], 1)
+
+
 def test_an_ambiguous_folder_lists_what_it_holds(tmp_path):
     export("COCO", tmp_path)
     export("Pascal VOC", tmp_path)

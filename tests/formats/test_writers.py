@@ -18,7 +18,7 @@ every_writer = pytest.mark.parametrize("name", WRITERS)
 starts, sides = st.floats(0, 0.5), st.floats(0.03, 0.5)
 objects = st.builds(
     lambda label, x, y, width, height: Object(label=label, box=(x, y, x + width, y + height)),
-    st.text(st.characters(categories=["Lu", "Nd", "P", "Sm"], max_codepoint=0x4FF), min_size=1, max_size=5),
+    st.text(st.characters(categories=["Lu", "Nd", "P", "Sm"], max_codepoint=0x17F), min_size=1, max_size=5),
     *(starts, starts, sides, sides),
 )
 

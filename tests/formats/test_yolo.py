@@ -88,6 +88,12 @@ def test_darknet_lists_and_names(tmp_path):
     assert (contents(dataset), list(contents(dataset, "val"))) == (SCENE, ["2"])
 
 
+def test_keypoints_without_visibility_are_not_a_polygon(folder):
+    put(folder / "data.yaml", "names: [cat, dog]\nkpt_shape: [2, 2]")
+    put(folder / "labels/1.txt", "0 0.3 0.3 0.4 0.4 0.2 0.2 0.9 0.9")
+    assert contents(read_dataset(folder))["1"] == SCENE["1"][:1]
+
+
 def test_a_missing_label_file_is_a_background(folder):
     (folder / "labels/2.txt").unlink()
     assert noted(read_dataset(folder), "backgrounds") == 2

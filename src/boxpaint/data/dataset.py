@@ -1,6 +1,7 @@
 """A dataset of boxed pictures, read from whatever its owner has."""
 
 import os
+import unicodedata
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -67,6 +68,10 @@ def read_dataset(path: StrPath, images: StrPath | None = None, benchmark: str | 
     if benchmark is None and not data.is_one_file:
         labels = with_unlabelled(labels, pictures, by_stem, notes)
     labels = to_upright_fractions(labels, notes)
+    if not labels.pictures:
+        raise BoxpaintError(
+            "\n  ".join([f"{path}: none of its pictures can be used.", *map(str, notes.values())])
+        )
     labels = merge_pictures(labels, by_stem, notes)
     if benchmark is None:
         labels = with_every_split(labels, data, pictures, notes)
@@ -113,6 +118,10 @@ def _with_used_classes(labels: Labels, notes: Notes) -> Labels:
     used = [labels.classes[index] for index in np.flatnonzero(np.bincount(labels.labels))]
     for name in sorted({*labels.classes, *labels.class_ids}.difference(used)):
         notes.add("classes without boxes, left out", repr(name))
+    first_spelling: dict[str, str] = {}
+    for name in used:
+        if (first := first_spelling.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)) != name:
+            notes.add("classes whose names differ only in case or width, kept apart", f"{first!r}, {name!r}")
     ids = labels.class_ids if all(name in labels.class_ids for name in used) else {}
     classes = sorted(used, key=lambda name: (ids.get(name, 0), name))
     index = {name: at for at, name in enumerate(classes)}

@@ -1,5 +1,6 @@
 """From boxes as their files state them to boxes in fractions of the upright picture."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -29,26 +30,24 @@ def to_upright_fractions(labels: Labels, notes: Notes) -> Labels:
 
     stored, orientations = headers[:, :2], headers[:, 2]
     upright = np.where(orientations[:, None] >= 5, stored[:, ::-1], stored)
-    frames, as_stored = _frames(labels, upright, orientations, notes)
+    frames, as_stored, lost = _frames(labels, upright, orientations, notes)
     boxes = labels.boxes / np.tile(frames, 2)[labels.owners]
     to_turn = as_stored[labels.owners]
     boxes[to_turn] = _turned(boxes[to_turn], orientations[labels.owners[to_turn]])
     _refuse_other_units(labels, boxes, upright)
-    return _clipped(replace(labels, boxes=boxes, sizes=upright.astype(float)), notes)
+    return _clipped(replace(labels, boxes=boxes, sizes=upright.astype(float)).with_pictures(~lost), notes)
 
 
 def _read_headers(paths: list[str]) -> NDArray[np.intp]:
     """[P, 3] as `read_header` gives them, and zeros for a damaged file."""
-    headers = []
-    with terminal.progress("Measuring pictures", len(paths)) as bar:
-        for at, path in enumerate(paths):
-            try:
-                headers.append(read_header(path))
-            except DamagedPictureError:
-                headers.append((0, 0, 0))
+    headers = dict.fromkeys(paths, (0, 0, 0))
+    with terminal.progress("Measuring pictures", len(headers)) as bar:
+        for at, path in enumerate(headers):
+            with suppress(DamagedPictureError):
+                headers[path] = read_header(path)
             if at % _HEADERS_A_TICK == 0:
                 bar.update(at)
-    return np.array(headers, np.intp)
+    return np.array([headers[path] for path in paths], np.intp)
 
 
 def _with_ordered_corners(labels: Labels, notes: Notes) -> Labels:
@@ -68,15 +67,13 @@ def _with_ordered_corners(labels: Labels, notes: Notes) -> Labels:
 
 def _frames(
     labels: Labels, upright: NDArray[np.intp], orientations: NDArray[np.intp], notes: Notes
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """The frame [P, 2] that each picture's boxes are in, and whether that is before its EXIF turn."""
+) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_]]:
+    """The frame [P, 2] of each picture's boxes, whether it is before the EXIF turn, or is lost."""
     known = np.isfinite(labels.sizes.sum(1)) & (labels.sizes.min(1) > 0)
     stated = np.where(known[:, None], labels.sizes, upright)
     in_pixels = (stated != FRACTIONS).any(1)
     differs = in_pixels & (stated != upright).any(1)
     sideways = orientations >= 5
-    if not differs.any() and not sideways.any():
-        return stated, np.zeros(len(stated), bool)
 
     reach = np.zeros_like(stated)
     np.maximum.at(reach, labels.owners, labels.boxes[:, 2:] / (1 + MAX_OVERSHOOT))
@@ -94,19 +91,21 @@ def _frames(
     telling = sideways & in_pixels & (shape != 0) & (known | only_fits_stored)
     if 2 * as_stored.sum() > telling.sum():
         as_stored |= (orientations > 1) & ~telling
-        stated[as_stored & sideways & ~telling & ~known] = upright[
-            as_stored & sideways & ~telling & ~known, ::-1
-        ]
+        unsized = sideways & ~known
+        stated[unsized] = upright[unsized, ::-1]
 
-    swapped = differs & (stated == upright[:, ::-1]).all(1) & fit(upright)
-    wrong = ~as_stored & (only_fits_upright | swapped)
+    swapped = differs & ~as_stored & (stated == upright[:, ::-1]).all(1)
+    lost = swapped & ~fit(upright)  # turned by a quarter, and nothing says which way
+    wrong = ~as_stored & ~lost & (only_fits_upright | swapped)
+    resized = differs & ~(as_stored | lost | wrong)
     for reason, which in (
         ("pictures labelled before their EXIF turn, boxes turned with them", as_stored),
         ("pictures whose stated size is wrong, measured instead", wrong),
-        ("pictures resized since they were labelled, boxes scaled with them", differs & ~as_stored & ~wrong),
+        ("pictures resized since they were labelled, boxes scaled with them", resized),
+        ("pictures turned since they were labelled, with no EXIF to say how, left out", lost),
     ):
         notes.add_each(reason, labels.pictures, np.flatnonzero(which))
-    return np.where(wrong[:, None], upright, stated), as_stored
+    return np.where(wrong[:, None], upright, stated), as_stored, lost
 
 
 def _turned(boxes: NDArray[np.float64], orientations: NDArray[np.intp]) -> NDArray[np.float64]:

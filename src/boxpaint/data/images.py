@@ -1,5 +1,6 @@
 """Opening pictures: upright, and as the RGB that a person would see."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -34,7 +35,8 @@ def read_header(path: str) -> tuple[int, int, int]:
     """Width and height as stored, and the EXIF orientation from 1 to 8, without decoding."""
     with reading(path):
         if path.lower().endswith((".jpg", ".jpeg")):  # several times faster than Pillow
-            header = imagesize.get_info(path, dpi=False, colors=False, channels=False, exif_rotation=False)
+            file = os.fsencode(path)  # as text, a path could be taken for an address and fetched
+            header = imagesize.get_info(file, dpi=False, colors=False, channels=False, exif_rotation=False)
             width, height, orientation = header.width, header.height, header.rotation
         else:
             with Image.open(path) as picture:

@@ -26,6 +26,4 @@ def read_named_layouts(
             record.path.stem if unique else f"{index:05}-{record.path.stem}": record.layout
             for index, record in enumerate(records)
         }
-    if not named:
-        raise BoxpaintError(f"{path}: holds no layouts.")
     return named

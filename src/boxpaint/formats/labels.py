@@ -1,5 +1,6 @@
 """Labels in columns: what every reader returns, so that a million boxes are not a million objects."""
 
+import re
 import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
@@ -15,6 +16,8 @@ from boxpaint.layout import Box
 
 UNKNOWN_SIZE = (0.0, 0.0)  # the boxes are in pixels of the picture, whatever its size
 FRACTIONS = (1.0, 1.0)  # the boxes are in fractions of the picture
+
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -100,10 +103,12 @@ def paired_name(file: Path, stated: str) -> str:
 
 
 def class_name(written: str, source: object) -> str:
-    """The name without the differences that nobody can see: outer spaces, and how accents are composed."""
-    name = unicodedata.normalize("NFC", written.strip())
+    """The name without the differences that nobody can see: kinds of space, and how accents are composed."""
+    name = unicodedata.normalize("NFC", " ".join(written.split()))
     if not name:
         raise BoxpaintError(f"{source}: a class has no name. Give it one.")
+    if _NOT_TEXT.search(name):
+        raise BoxpaintError(f"{source}: the class name {name!r} has a control character. Remove it.")
     return name
 
 

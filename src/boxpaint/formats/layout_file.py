@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.files import StrPath, write_whole
+from boxpaint.formats.labels import class_name
 from boxpaint.formats.parsing import parsing, read_bytes
 from boxpaint.formats.readers import READERS
 from boxpaint.formats.tree import Tree
@@ -28,7 +29,7 @@ def is_layout_file(path: StrPath) -> bool:
 def read_layouts(path: StrPath) -> list[Layout]:
     file = Path(path)
     with parsing(file, "JSON"):
-        document = json.loads(read_bytes(file), object_pairs_hook=_without_repeats)
+        document = json.loads(read_bytes(file), object_pairs_hook=lambda pairs: _fields(pairs, file))
     if not document or not isinstance(document, list | dict):
         raise BoxpaintError(f"{file}: holds no layout. A layout is {_EXAMPLE}.")
     try:
@@ -44,9 +45,10 @@ def write_layouts(path: StrPath, layouts: Sequence[Layout]) -> None:
     write_whole(Path(path), f"[\n{lines}\n]\n".encode())
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A repeated key would otherwise lose all but its last value in silence."""
+def _fields(pairs: list[tuple[str, Any]], file: Path) -> dict[str, Any]:
     fields = dict(pairs)
-    if len(fields) < len(pairs):
+    if isinstance(fields.get("label"), str):  # spelt as a dataset's reader would spell it
+        fields["label"] = class_name(fields["label"], file)
+    if len(fields) < len(pairs):  # all but the last value would be lost in silence
         raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common()[0][0]!r} is given twice")
     return fields

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from boxpaint.files import write_whole
+from boxpaint.files import write_whole, written_aside
 from boxpaint.formats.labels import Labels, LabelsBuilder, box_around_rotated, paired_name
 from boxpaint.formats.notes import ROTATED, Notes
 from boxpaint.formats.parsing import parse_number, read_lines, read_xml
@@ -46,7 +46,8 @@ def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int])
             edges = (int(edge) if edge.is_integer() else edge for edge in corners)
             _add_texts(SubElement(thing, "bndbox"), **dict(zip(_EDGES, edges, strict=True)))
         indent(root)
-        write_whole(folder / "Annotations" / f"{record.path.stem}.xml", tostring(root, "utf-8") + b"\n")
+        with written_aside(folder / "Annotations" / f"{record.path.stem}.xml", sync=False) as aside:
+            aside.write_bytes(tostring(root, "utf-8") + b"\n")
     stems = "".join(f"{record.path.stem}\n" for record in records)
     write_whole(folder / "ImageSets" / "Main" / "train.txt", stems.encode())
 

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import write_whole
+from boxpaint.files import write_whole, written_aside
 from boxpaint.formats.labels import FRACTIONS, Labels, LabelsBuilder, centred_box, class_name, enclosing_box
 from boxpaint.formats.notes import ENCLOSED, Notes
 from boxpaint.formats.parsing import parse_number, read_lines, read_yaml
@@ -54,6 +54,7 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
         notes.add(
             "datasets without class names (data.yaml, *.names, classes.txt), named by number", tree.path
         )
+    is_pose = any("kpt_shape" in config for config in configs.values())
     used: dict[str, int] = {}
     if not (label_files := _label_files(tree)):
         raise BoxpaintError(f"{files[0]}: leads to no label files. Put `labels` and `images` beside it.")
@@ -61,7 +62,7 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
         builder.add_picture(file.name, file, FRACTIONS)
         for line, row in read_lines(file):
             if not row.startswith("#"):
-                number, box = _parse_row(row, f"{file}, line {line}", notes)
+                number, box = _parse_row(row, f"{file}, line {line}", is_pose, notes)
                 if names is not None and number not in names:
                     raise BoxpaintError(
                         f"{file}, line {line}: class {number} has no name; there are {len(names)} names, "
@@ -82,7 +83,8 @@ def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int])
             x0, y0, x1, y1 = each.box
             numbers = (x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0
             rows.append(f"{class_ids[each.label]} {' '.join(f'{number:.8f}' for number in numbers)}\n")
-        write_whole(folder / "labels" / f"{record.path.stem}.txt", "".join(rows).encode())
+        with written_aside(folder / "labels" / f"{record.path.stem}.txt", sync=False) as aside:
+            aside.write_bytes("".join(rows).encode())
     # A class's number is its place among the names, so a gap in the ids needs a name too.
     named = {number: name for name, number in class_ids.items()}
     names = [named.get(number, f"unused-{number}") for number in range(max(named, default=-1) + 1)]
@@ -108,9 +110,9 @@ def _is_picture_list(file: Path) -> bool:
     return bool(lines) and lines[0][1].lower().endswith(PICTURE_SUFFIXES)
 
 
-def _parse_row(row: str, place: str, notes: Notes) -> tuple[int, Box]:
+def _parse_row(row: str, place: str, is_pose: bool, notes: Notes) -> tuple[int, Box]:
     fields = [field.strip('"') for field in re.split(r"[\s,;]+", row.strip(",; \t"))]
-    if re.search(r"\d,\d", row) and re.search(r"[^,][\s;]", row):
+    if "." not in row and re.search(r"\d,\d", row) and re.search(r"[^,][\s;]", row):
         raise BoxpaintError(f"{place}: the numbers have decimal commas. Write 0.5, not 0,5.")
     number, *values = (parse_number(field, place, "a value") for field in fields)
     if not number.is_integer() or number < 0:
@@ -123,8 +125,9 @@ def _parse_row(row: str, place: str, notes: Notes) -> tuple[int, Box]:
     has_keypoints = (
         len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2} and (len(values) % 2 or 2 in values)
     )
-    is_box = len(values) <= 5 or has_keypoints
+    is_box = len(values) <= 5 or has_keypoints or is_pose
     if is_box:
+        notes.add("rows with a confidence or keypoints after the box, box kept", place, len(values) > 4)
         values = values[:4]
     elif len(values) % 2:
         raise BoxpaintError(f"{place}: a polygon has {len(values)} values. Each point needs an x and a y.")
