@@ -1,8 +1,14 @@
+import sys
 from pathlib import Path
 
 import pytest
+import tiny
 import torch
 from hypothesis import settings
+
+import boxpaint
+from boxpaint.cli import main
+from boxpaint.data.demo_scenes import write_demo_scenes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -33,8 +39,25 @@ def seeded():
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """The folder of a dataset of 24 drawn scenes."""
-    from boxpaint.data.demo_scenes import write_demo_scenes
-
     folder = tmp_path_factory.mktemp("scenes")
     write_demo_scenes(folder, count=24)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_run(scenes, tmp_path_factory):
+    """A finished run of a few steps on `scenes`. Tests must not change it."""
+    return boxpaint.train(scenes, tmp_path_factory.mktemp("tiny") / "run", steps=6, **tiny.TRAINING)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run the command line in this process. Returns its exit code, standard output and standard error."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["boxpaint", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

@@ -1,10 +1,13 @@
 """Small networks and layouts that tests share."""
 
+import json
+
 import numpy as np
 import torch
 
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.models.generator import Generator, GeneratorSettings
+from boxpaint.training.config import flatten
 
 GENERATOR = {
     "width": 4,
@@ -45,3 +48,19 @@ def layouts(counts, classes=3, seed=0):
     random = np.random.default_rng(seed)
     corners = [np.sort(random.random((count, 2, 2)), axis=1).reshape(count, 4) for count in counts]
     return LayoutBatch.pad(corners, [random.integers(classes, size=count) for count in counts])
+
+
+def training(**settings):
+    """TRAINING with more settings, whose dots are written as two underscores."""
+    changes = {name.replace("__", "."): value for name, value in settings.items()}
+    return TRAINING | {"settings": TRAINING["settings"] | changes}
+
+
+def training_arguments():
+    """TRAINING as a command line."""
+    changes = flatten(TRAINING["settings"]).items()
+    return ["--size=32", "--device=cpu", *(f"--set={name}={json.dumps(value)}" for name, value in changes)]
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}

@@ -64,5 +64,7 @@ def test_generator_reproduces_the_authors_outputs(real_data, side):
         torch.cat([start, start + extent], -1), labels, valid, valid.flatten().nonzero()[:, 0]
     )
     draws = Draws(expected["z_image"], expected["z_objects"][valid], torch.zeros(3, generator.noise_length))
-    for ours, name in zip(generator(layouts, draws), ("image", "raw_masks", "adapted_masks"), strict=True):
+    for ours, name in zip(
+        generator(layouts, draws)[:3], ("image", "raw_masks", "adapted_masks"), strict=True
+    ):
         assert_close(ours, expected[name], atol=1e-4, rtol=0)

@@ -4,7 +4,9 @@ import sys
 
 import typer
 
+from boxpaint.cli.check import check
 from boxpaint.cli.demo import demo
+from boxpaint.cli.download import download
 from boxpaint.cli.generate import generate
 from boxpaint.cli.train import train
 from boxpaint.errors import BoxpaintError
@@ -16,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, train, generate):
+for command in (demo, download, check, train, generate):
     app.command()(command)
 
 

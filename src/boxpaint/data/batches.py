@@ -39,7 +39,7 @@ class Batches:
         images, boxes, labels = [], [], []
         for position in range(step * self._batch_size, (step + 1) * self._batch_size):
             mirrored, index = divmod(self._shuffled(position), len(self._split))
-            objects = slice(*self._split.offsets[index : index + 2])
+            objects = self._split.shown(index, derive_seed(self._seed, "shown", position))
             image, corners = self._pixels[index], self._split.boxes[objects]
             if mirrored:
                 image, corners = image[:, ::-1], corners[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0)

@@ -17,7 +17,6 @@ from boxpaint.layout_batch import LayoutBatch
 from boxpaint.model.file import Header, find_model, read_model, write_model
 from boxpaint.model.latents import Latents, draws_for, with_seeds
 from boxpaint.models.generator import Draws, Generator
-from boxpaint.nn.norm import pixel_shares
 from boxpaint.nn.spectral import fold_for_inference
 from boxpaint.size import Size
 
@@ -114,10 +113,7 @@ class Model:
         images = [Image.fromarray(each) for each in pixels]
         if not masks:
             return [Picture(image, layout) for image, layout in zip(images, layouts, strict=True)]
-        raw = painted.raw_masks.float().cpu().numpy()
-        shares = (
-            pixel_shares(painted.adapted_masks.float(), raw.shape[2:]).mT.reshape(raw.shape).cpu().numpy()
-        )
+        raw, shares = (each.float().cpu().numpy() for each in (painted.raw_masks, painted.shares))
         return [
             Picture(image, layout, raw[index, : len(layout.objects)], shares[index, : len(layout.objects)])
             for index, (image, layout) in enumerate(zip(images, layouts, strict=True))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.models.adaption import MaskAdaption
 from boxpaint.models.masks import ObjectMasks
-from boxpaint.nn.basics import act, scalar
+from boxpaint.nn.basics import act, as_maps, scalar
 from boxpaint.nn.boxes import place_masks
 from boxpaint.nn.convolutions import Conv, UpConv
 from boxpaint.nn.norm import GROUPS, BatchGroupNorm, pixel_shares
@@ -61,6 +61,7 @@ class Painted(NamedTuple):
     images: Tensor  # [B, 3, H, W] from -1 to 1
     raw_masks: Tensor  # [B, O, H, W]
     adapted_masks: Tensor  # [B, O, H, W], not yet divided by their sum
+    shares: Tensor  # [B, O, H, W], the adapted masks divided by their sum
 
 
 class Noise(nn.Module):
@@ -149,20 +150,21 @@ class Generator(nn.Module):
             raw = torch.cat([raw, _uncovered(raw)], 1)
         raw = raw.contiguous(memory_format=torch.channels_last)
         adapted = self.adaption(raw, codes)
-        return Painted(self._paint(adapted, self._styles(codes), draws), raw, adapted)
+        shares = [pixel_shares(adapted, shape) for shape in self.shapes]
+        images = self._paint(shares, self._styles(codes), draws)
+        return Painted(images, raw, adapted, as_maps(shares[-1], self.shapes[-1]))
 
     def _styles(self, codes: Tensor) -> Tensor:
         embeddings, z, _ = codes.split([self.settings.embedding_width, Z, 2], -1)
         first, second, third = self.style
         return torch.cat([embeddings, third(act(second(act(first(z)))))], -1)
 
-    def _paint(self, masks: Tensor, styles: Tensor, draws: Draws) -> Tensor:
-        shares = pairwise(pixel_shares(masks, shape) for shape in self.shapes)
+    def _paint(self, shares: list[Tensor], styles: Tensor, draws: Draws) -> Tensor:
         noises = draws.noise.split(self.noise_lengths, 1)
         x = self.start(draws.image).unflatten(1, (-1, *self.shapes[0]))
         x = x.contiguous(memory_format=torch.channels_last)
         for block, shape, block_shares, noise in zip(
-            self.blocks, self.shapes[1:], shares, noises, strict=True
+            self.blocks, self.shapes[1:], pairwise(shares), noises, strict=True
         ):
             x = block(x, styles, block_shares, noise.unflatten(1, (2, *shape)))
         return self.to_rgb(act(self.norm(x))).tanh()

@@ -31,7 +31,6 @@ class BatchGroupNorm(nn.Module):
         h = torch.lerp(self.batch_norm(x), F.group_norm(x, GROUPS).to(x.dtype), rho)
         gate = self.gate.clamp(-1, 1)
         gamma, beta = (
-            as_maps(shares @ (gate * project(styles)), x.shape[2:])
-            for project in (self.gamma, self.beta)
+            as_maps(shares @ (gate * project(styles)), x.shape[2:]) for project in (self.gamma, self.beta)
         )
         return torch.addcmul(beta + h, gamma, h)

@@ -1,0 +1,121 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tiny
+from PIL import Image
+
+import boxpaint
+
+LAYOUT = {
+    "objects": [{"label": "sun", "box": [0.25, 0.25, 0.75, 0.5]}, {"label": "sky", "box": [0, 0, 1, 1]}]
+}
+
+
+@pytest.fixture
+def layout_file(tmp_path):
+    (tmp_path / "layout.json").write_text(json.dumps(LAYOUT))
+    return tmp_path / "layout.json"
+
+
+def pictures_in(folder):
+    return [np.asarray(Image.open(path)) for path in sorted(folder.glob("images/*.png"))]
+
+
+def test_help_does_not_import_torch():
+    imports = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "boxpaint", "--help"], capture_output=True, text=True
+    )
+    assert "generate" in imports.stdout
+    assert "typer" in imports.stderr
+    assert "torch" not in imports.stderr
+
+
+def test_train_gives_the_same_model_as_the_api(cli, scenes, tiny_run, tmp_path):
+    code, output, messages = cli("train", scenes, "--out", tmp_path, "--steps", 6, *tiny.training_arguments())
+    assert (code, output) == (0, "")
+    assert "6 classes" in messages
+    assert (tmp_path / "model.safetensors").read_bytes() == tiny_run.model_path.read_bytes()
+
+
+@pytest.mark.parametrize("label_format", ["coco", "yolo", "voc"])
+def test_generate_writes_a_dataset(cli, tiny_run, layout_file, tmp_path, label_format):
+    out = tmp_path / "out"
+    assert (
+        cli(
+            "generate",
+            tiny_run.folder,
+            layout_file,
+            "--out",
+            out,
+            "--samples",
+            2,
+            "--masks",
+            "--format",
+            label_format,
+        )[0]
+        == 0
+    )
+    records = boxpaint.read_dataset(out).splits["train"]
+    assert [record.path.name for record in records] == ["00000_0.png", "00000_1.png"]
+    assert all(record.layout == boxpaint.Layout(**LAYOUT) for record in records)
+    assert np.load(out / "masks/00000_1.npz")["adapted"].shape == (2, 32, 32)
+    assert Image.open(out / "masks/00000_1.raw.png").size == (32, 32)
+    assert Image.open(out / "sheet.png").width > 7 * 192
+
+
+def test_generate_agrees_with_the_api_and_its_layouts_repaint_the_pictures(
+    cli, tiny_run, layout_file, tmp_path
+):
+    cli("generate", tiny_run.folder, layout_file, "--out", tmp_path / "a", "--samples", 3, "--seed", 4)
+    cli("generate", tiny_run.model_path, tmp_path / "a/layouts.json", "--out", tmp_path / "b")
+    first = pictures_in(tmp_path / "a")
+    np.testing.assert_array_equal(first, pictures_in(tmp_path / "b"))
+    assert len({picture.tobytes() for picture in first}) == 3
+    (direct,) = boxpaint.load(tiny_run).generate([boxpaint.Layout(**LAYOUT)], seed=4)
+    np.testing.assert_allclose(np.asarray(direct, int), first[0], atol=1)
+
+
+def test_generate_names_pictures_after_a_datasets_own(cli, tiny_run, scenes, tmp_path):
+    cli("generate", tiny_run.folder, scenes, "--out", tmp_path)
+    assert {path.name for path in tmp_path.glob("images/*")} == {
+        path.name for path in scenes.glob("images/*")
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (
+            {"objects": [{"label": "Trees", "box": [0, 0, 1, 1]}]},
+            [],
+            "layout.json: layout 0: unknown class 'Trees'. Nearest names: 'tree'",
+        ),
+        ({"objects": [{"label": "sun", "box": [10, 10, 30, 30]}]}, [], "divide pixels"),
+        (LAYOUT, ["--format", "yollo"], "Nearest names: 'yolo'"),
+        ([], [], "no layout"),
+    ],
+)
+def test_a_mistake_exits_with_2_and_writes_nothing(
+    cli, tiny_run, layout_file, tmp_path, content, options, message
+):
+    layout_file.write_text(json.dumps(content))
+    code, _, messages = cli("generate", tiny_run.folder, layout_file, "--out", tmp_path / "out", *options)
+    assert code == 2
+    assert message in messages
+    assert not (tmp_path / "out").exists()
+
+
+def test_generate_never_writes_among_the_users_files(cli, tiny_run, layout_file, tmp_path):
+    code, _, messages = cli("generate", tiny_run.folder, layout_file, "--out", tmp_path)
+    assert (code, list(tmp_path.iterdir())) == (2, [layout_file])
+    assert "not an empty folder" in messages
+
+
+def test_the_demo_runs_twice_and_its_suggestion_works(cli, tmp_path):
+    for _ in range(2):
+        assert cli("demo", "--out", tmp_path, "--steps", 2)[0] == 0
+    assert Image.open(tmp_path / "sheet.png").width > 1000
+    assert cli("generate", tmp_path / "run", tmp_path / "layout.json", "--out", tmp_path / "pictures")[0] == 0

@@ -1,0 +1,130 @@
+import pytest
+import tiny
+import torch
+from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from boxpaint.data.batches import Batch
+from boxpaint.nn.spectral import SpectralLayer
+from boxpaint.size import Size
+from boxpaint.training import adversarial
+from boxpaint.training.augment import jitter_colours
+from boxpaint.training.averaging import Average
+from boxpaint.training.clock import Clock
+from boxpaint.training.config import flatten
+from boxpaint.training.presets import PRESETS
+from boxpaint.training.train import build_objective
+
+CPU = torch.device("cpu")
+
+
+def small(preset):
+    changes = flatten({"generator": tiny.GENERATOR, "discriminator.width": 4, "curriculum.share": 1})
+    config = PRESETS[preset](Size(32, 32), 1, CPU).changed(changes)
+    return config, build_objective(config, ["a", "b", "c"], CPU)
+
+
+def batch(counts=(2, 0, 3)):
+    return Batch(torch.rand(len(counts), 3, 32, 32) * 2 - 1, tiny.layouts(counts))
+
+
+class Operations(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        self.calls.append((operation, arguments))
+        return operation(*arguments, **options or {})
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_step_never_reads_a_value_back_from_the_device(preset):
+    _, objective = small(preset)
+    images, layouts = batch()
+    with Operations() as seen:
+        objective.step(Batch(images, layouts), Clock(), torch.Generator())
+    stalling = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
+    assert len(seen.calls) > 1000
+    assert {operation for operation, _ in seen.calls if stalling & set(operation.tags)} == set()
+
+
+def test_the_discriminators_weight_gradients_are_computed_once_a_step():
+    _, objective = small("lama")
+    with Operations() as seen:
+        objective.step(batch(), Clock(), torch.Generator())
+    first_layer = [
+        wanted
+        for operation, (*arguments, wanted) in (call for call in seen.calls if call[1])
+        if operation is torch.ops.aten.convolution_backward.default and arguments[2].shape == (4, 3, 3, 3)
+    ]
+    assert [wanted[:2] for wanted in first_layer] == [[False, True], [True, False]]  # pictures, weights
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("counts", [(0, 0), (1,), (2, 0, 3)], ids=str)
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_steps_stay_finite(preset, counts, bfloat16, monkeypatch):
+    monkeypatch.setattr(adversarial, "mixed_precision", lambda _: torch.autocast("cpu", enabled=bfloat16))
+    _, objective = small(preset)
+    for step in range(2):
+        losses = objective.step(batch(counts), Clock(step), torch.Generator())
+    assert all(loss.isfinite() for loss in losses.values())
+    assert all(each.isfinite().all() for each in objective.generator.state_dict().values())
+
+
+@pytest.mark.parametrize(("progress", "scale"), [(0.59, 1), (0.6, 0.1), (0.8, 0.01)])
+def test_preset_lama_has_the_papers_rates(progress, scale):
+    _, objective = small("lama")
+    objective.step(batch(), Clock(progress=progress), torch.Generator())
+    rates = {
+        parameter: group["lr"] / scale
+        for learner in (objective.generator_learner, objective.discriminator_learner)
+        for group in learner.optimiser.param_groups
+        for parameter in group["params"]
+    }
+    block, critic = objective.generator.blocks[0], objective.discriminator.blocks[0]
+    chosen = (
+        block.gate,
+        block.norm1.rho,
+        objective.generator.style[0].weight,
+        critic.conv1.weight,
+        critic.gate,
+    )
+    assert [rates[each] for each in chosen] == pytest.approx([1e-4, 1e-5, 1e-5, 3e-4, 6e-5])
+
+
+def test_the_frozen_network_stays_frozen():
+    _, objective = small("fast")
+    before = {name: each.clone() for name, each in objective.discriminator.frozen.state_dict().items()}
+    objective.step(batch(), Clock(), torch.Generator())
+    assert_close(dict(objective.discriminator.frozen.state_dict()), before, rtol=0, atol=0)
+
+
+def test_the_averaged_generator_has_its_own_statistics_and_spectral_norms():
+    generator, layouts = tiny.generator(), tiny.layouts([3] * 16)
+    average = Average(generator, half_life=0.5)
+    start = generator.to_rgb.bias.clone()
+    for parameter in generator.parameters():
+        parameter.data.add_(0.3 * torch.randn_like(parameter))
+    average.update(generator, steps_done=2)
+    averaged = average.generator_like(generator, [layouts], torch.Generator().manual_seed(1))
+    assert_close(averaged.to_rgb.bias, (start + generator.to_rgb.bias) / 2)
+
+    for layer in averaged.modules():
+        if isinstance(layer, SpectralLayer):
+            matrix = layer.weight.flatten(1)
+            assert_close(layer.u @ matrix @ layer.v, torch.linalg.matrix_norm(matrix, 2), rtol=0.06, atol=0)
+    draws = averaged.draw(layouts, torch.Generator().manual_seed(1))
+    with_stored_statistics = averaged.eval()(layouts, draws).images
+    assert_close(with_stored_statistics, averaged.train()(layouts, draws).images, atol=0.02, rtol=0)
+    assert generator.norm.num_batches_tracked == 10
+
+
+def test_colour_jitter_moves_nothing_and_passes_gradients():
+    images = torch.zeros(4, 3, 8, 8)
+    images[:, 0, 2:5, 1:4] = 1
+    jittered = jitter_colours(images.requires_grad_(), 1, torch.Generator())
+    assert torch.equal((jittered != jittered[:, :, :1, :1]).any(1), images[:, 0] > 0)
+    assert len(jittered[:, 0, 0, 0].unique()) == 4
+    assert torch.autograd.grad(jittered.square().sum(), images)[0].all()

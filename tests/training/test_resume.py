@@ -1,0 +1,144 @@
+"""Stopping, failing and resuming."""
+
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import tiny
+import torch
+
+import boxpaint
+from boxpaint import BoxpaintError
+from boxpaint.training import loop
+from boxpaint.training.adversarial import Adversarial
+from boxpaint.training.presets import PRESETS
+
+
+def after_step(monkeypatch, step, action):
+    """Call `action(objective)` at the end of the step that brings the count to `step`."""
+    plain = Adversarial.step
+
+    def hooked(self, batch, clock, random):
+        losses = plain(self, batch, clock, random)
+        if clock.step + 1 == step:
+            action(self)
+        return losses
+
+    monkeypatch.setattr(Adversarial, "step", hooked)
+
+
+def interrupted(monkeypatch, step, *arguments, **options):
+    with monkeypatch.context() as patch:
+        after_step(patch, step, lambda _: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt):
+            boxpaint.train(*arguments, **options)
+
+
+@pytest.mark.parametrize(("preset", "discriminator"), [("fast", "projected"), ("lama", "resnet")])
+def test_a_stopped_run_ends_with_the_weights_of_an_unbroken_one(
+    scenes, tmp_path, monkeypatch, preset, discriminator
+):
+    options = tiny.training(discriminator={"name": discriminator, "width": 4}) | {
+        "steps": 18,
+        "preset": preset,
+    }
+    unbroken = boxpaint.train(scenes, tmp_path / "unbroken", **options)
+    for step in 3, 16:  # 16 is in the second epoch
+        interrupted(monkeypatch, step, scenes, tmp_path / "broken", **options)
+        assert boxpaint.Run(tmp_path / "broken").read_state().clock.step == step
+    resumed = boxpaint.train(scenes, tmp_path / "broken", **options)
+    assert resumed.model_path.read_bytes() == unbroken.model_path.read_bytes()
+    assert [entry["step"] for entry in resumed.log()] == [3, 10, 16, 18]
+    reseeded = boxpaint.train(scenes, tmp_path / "reseeded", seed=1, **options)
+    assert reseeded.model_path.read_bytes() != unbroken.model_path.read_bytes()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send these signals to a process")
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 130)])
+def test_a_signal_saves_before_the_command_ends(scenes, tmp_path, number, code):
+    run = boxpaint.Run(tmp_path / "run")
+    command = [sys.executable, "-m", "boxpaint", "train", scenes, "--out", run, "--minutes=2"]
+    with subprocess.Popen(
+        [*command, *tiny.training_arguments()],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
+    ) as process:
+        while not run.log() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(number)
+        messages = process.communicate()[1]
+    assert process.returncode == code
+    assert "same command again" in messages
+    assert "Traceback" not in messages
+    assert run.read_state().clock.step == run.log()[-1]["step"] >= 10
+    assert boxpaint.load(run).size == (32, 32)
+
+
+def test_a_budget_in_minutes_counts_over_sittings(scenes, tmp_path, monkeypatch):
+    ticks = iter(range(10_000))
+    monkeypatch.setattr(loop, "time", type("SecondAStep", (), {"monotonic": lambda: next(ticks)}))
+    interrupted(monkeypatch, 4, scenes, tmp_path, minutes=0.1, **tiny.TRAINING)
+    run = boxpaint.train(scenes, tmp_path, minutes=0.1, **tiny.TRAINING)
+    assert [(entry["step"], entry["seconds"]) for entry in run.log()] == [(4, 4), (6, 6)]
+
+
+def test_a_killed_run_drops_what_it_wrote_after_its_last_save(scenes, tiny_run, tmp_path, monkeypatch):
+    interrupted(monkeypatch, 2, scenes, tmp_path, steps=6, **tiny.TRAINING)
+    with (tmp_path / "log.jsonl").open("a") as log:
+        log.write('{"step": 4}\n{"step": 5, "pict')
+    (tmp_path / ".state.pt.1.partial").write_bytes(b"half a save")
+    run = boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
+    assert [entry["step"] for entry in run.log()] == [2, 6]
+    assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
+    assert not list(tmp_path.glob(".*.partial"))
+
+
+def test_a_full_disk_leaves_the_last_good_state(scenes, tiny_run, tmp_path, monkeypatch):
+    def half_written(path, content):
+        with path.open("wb") as file:
+            file.write(content[: len(content) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    interrupted(monkeypatch, 2, scenes, tmp_path, steps=6, **tiny.TRAINING)
+    with monkeypatch.context() as patch:
+        after_step(patch, 4, lambda _: patch.setattr(Path, "write_bytes", half_written))
+        with pytest.raises(BoxpaintError, match=r"state\.pt: could not be written: No space left"):
+            boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
+    run = boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
+    assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [(4, "discriminator_loss became nan at step 5"), (6, "generator held values that are not finite")],
+)
+def test_a_non_finite_step_stops_with_the_cause_and_keeps_the_state(
+    scenes, tmp_path, monkeypatch, step, cause
+):
+    interrupted(monkeypatch, 2, scenes, tmp_path, steps=6, **tiny.TRAINING)
+    before = tiny.files_in(tmp_path)
+    after_step(monkeypatch, step, lambda objective: objective.generator.to_rgb.bias.data.fill_(torch.nan))
+    with pytest.raises(BoxpaintError, match=f"{cause}.*state of step 2 is kept"):
+        boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
+    after = tiny.files_in(tmp_path)
+    assert all(after[name] == content for name, content in before.items() if name.suffix != ".jsonl")
+
+
+def test_the_same_command_resumes_after_the_preset_has_changed(scenes, tiny_run, tmp_path, monkeypatch):
+    interrupted(monkeypatch, 2, scenes, tmp_path, steps=6, **tiny.TRAINING)
+    fast = PRESETS["fast"]
+    monkeypatch.setitem(PRESETS, "fast", lambda *facts: fast(*facts).changed({"objective.generator_rate": 1}))
+    run = boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
+    assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
+
+
+def test_a_function_as_the_schedule_resumes(scenes, tmp_path, monkeypatch):
+    options = tiny.training(curriculum__schedule=lambda time: 0.5) | {"steps": 4}
+    interrupted(monkeypatch, 2, scenes, tmp_path, **options)
+    assert [entry["blur"] for entry in boxpaint.train(scenes, tmp_path, **options).log()] == [0.5, 0]

@@ -1,0 +1,98 @@
+"""What a run's folder holds, and what is refused in it."""
+
+import shutil
+
+import pytest
+import tiny
+
+import boxpaint
+from boxpaint import BoxpaintError
+from boxpaint.data.demo_scenes import write_demo_scenes
+
+
+@pytest.fixture
+def folder(tiny_run, tmp_path):
+    return shutil.copytree(tiny_run.folder, tmp_path / "run")
+
+
+def test_a_finished_run_has_its_files_and_is_left_alone_by_its_command(scenes, folder, tmp_path):
+    before = tiny.files_in(folder)
+    expected = {"config.json", "log.jsonl", "model.safetensors", "state.pt", "samples/step-00000006.png"}
+    assert {path.as_posix() for path in before} >= expected
+    boxpaint.train(shutil.copytree(scenes, tmp_path / "moved"), folder, steps=6, **tiny.TRAINING)
+    assert tiny.files_in(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"steps": 7}, "steps is 6, not 7"),
+        ({"seed": 1}, "seed is 0, not 1"),
+        ({"size": 48}, "generator.size"),
+        ({"preset": "lama"}, "another preset"),
+        (tiny.training(batch_size=2), "batch_size is 3, not 2"),
+    ],
+)
+def test_another_configuration_is_refused(scenes, folder, change, named):
+    before = tiny.files_in(folder)
+    with pytest.raises(BoxpaintError, match=f"another configuration.*{named}"):
+        boxpaint.train(scenes, folder, **tiny.TRAINING | {"steps": 6} | change)
+    assert tiny.files_in(folder) == before
+
+
+def test_other_data_is_refused(folder, tmp_path):
+    write_demo_scenes(tmp_path / "other", count=24, seed=1)
+    with pytest.raises(BoxpaintError, match="other pictures or boxes"):
+        boxpaint.train(tmp_path / "other", folder, steps=6, **tiny.TRAINING)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "config.json"])
+def test_a_folder_of_other_files_is_refused(scenes, tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(BoxpaintError, match="Choose another --out"):
+        boxpaint.train(scenes, tmp_path, steps=1, **tiny.TRAINING)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:999])]
+)
+def test_a_model_is_never_replaced_because_its_state_is_lost(scenes, folder, spoil):
+    spoil(folder / "state.pt")
+    before = tiny.files_in(folder)
+    with pytest.raises(BoxpaintError, match=r"cannot resume.*--from"):
+        boxpaint.train(scenes, folder, steps=6, **tiny.TRAINING)
+    assert tiny.files_in(folder) == before
+
+
+def test_a_lost_model_is_made_again_from_the_state(scenes, folder, tiny_run):
+    (folder / "model.safetensors").unlink()
+    run = boxpaint.train(scenes, folder, steps=6, **tiny.TRAINING)
+    assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
+
+
+def test_two_processes_cannot_share_a_run(scenes, folder):
+    with boxpaint.Run(folder).locked(), pytest.raises(BoxpaintError, match="another process"):
+        boxpaint.train(scenes, folder, steps=6, **tiny.TRAINING)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"preset": "fats"}, "Nearest names: 'fast'"),
+        ({"size": "big"}, "not a size"),
+        ({"size": 4096}, "from 32 to 1024"),
+        ({"steps": 5, "minutes": 1}, "either minutes or steps"),
+        ({"steps": 0}, "steps: .*greater than 0"),
+        ({"minutes": float("nan")}, "minutes: .*finite"),
+        ({"device": "abacus"}, "device 'abacus' cannot be used"),
+        ({"settings": {"generator.widht": 8}}, "Nearest names: 'generator.width'"),
+        ({"settings": {"generator.width": 6}}, "generator.width: .*multiple of 4"),
+        ({"settings": {"curriculum.schedule": "sin"}}, "Nearest names: 'sine'"),
+        ({"settings": {"discriminator.name": "vgg"}}, "projected"),
+    ],
+)
+def test_a_bad_request_is_named_and_makes_no_folder(scenes, tmp_path, options, message):
+    with pytest.raises(BoxpaintError, match=message):
+        boxpaint.train(scenes, tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
