@@ -43,3 +43,5 @@ class Layout(BaseModel):
 
     objects: list[Object] = Field(max_length=MAX_OBJECTS)
     seed: Seed | None = None
+    noise_seed: Seed | None = None  # for the layer noise, in place of `seed`
+    truncation: Annotated[float, Field(ge=0, le=2)] | None = None  # scales every latent; under 1 is tamer

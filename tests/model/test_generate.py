@@ -88,7 +88,9 @@ def test_latents_that_do_not_fit_are_refused(model, latents, message):
 
 
 def test_an_unknown_class_gets_the_nearest_names(model):
-    with pytest.raises(BoxpaintError, match="layout 1: unknown class 'platelet'. Nearest names: 'Platelets'"):
+    with pytest.raises(
+        BoxpaintError, match=r"layout 1: unknown class 'platelet'\. Nearest names: 'Platelets'"
+    ):
         model.generate([LAYOUT, Layout(objects=[Object(label="platelet", box=CELL.box)])])
 
 

@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.files import require_known_version, write_whole
+from boxpaint.layout import Layout
 from boxpaint.models.generator import Generator, GeneratorSettings
 from boxpaint.settings import Settings
 
@@ -24,6 +25,7 @@ class Header(Settings):
     generator: GeneratorSettings
     classes: Annotated[list[str], Field(min_length=1)]
     class_ids: dict[str, int]
+    examples: list[Layout] = Field(default_factory=list)
 
 
 def find_model(path: Path) -> Path:
@@ -36,7 +38,9 @@ def find_model(path: Path) -> Path:
 
 def write_model(path: Path, header: Header, generator: Generator) -> None:
     weights = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
-    write_whole(path, safetensors.torch.save(weights, {_HEADER_KEY: header.model_dump_json()}))
+    write_whole(
+        path, safetensors.torch.save(weights, {_HEADER_KEY: header.model_dump_json(exclude_none=True)})
+    )
 
 
 def read_model(path: Path) -> tuple[Header, Generator]:

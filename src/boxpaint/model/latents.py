@@ -14,7 +14,7 @@ from boxpaint.layout import Layout
 from boxpaint.models.generator import Draws, Z
 from boxpaint.seeds import derive_seed
 
-_TRUNCATION = 2
+_REDRAWN_BEYOND = 2
 
 
 @dataclass(frozen=True)
@@ -66,21 +66,25 @@ def draws_for(layouts: Sequence[Layout], part: slice, noise_length: int, latents
     """Draws for `layouts[part]`, which carry all their seeds. `latents` is checked against all of them."""
     chosen = layouts[part]
     if latents.image is None:
-        image = _latents([layout.seed for layout in chosen], "image")
+        image = torch.cat([_latents([layout.seed], "image", layout) for layout in chosen])
     else:
         image = torch.as_tensor(latents.image)[part]
     if latents.objects is None:
-        objects = _latents([each.seed for layout in chosen for each in layout.objects], "object")
+        objects = torch.cat(
+            [_latents([each.seed for each in layout.objects], "object", layout) for layout in chosen]
+        )
     else:
         objects = torch.cat([torch.as_tensor(z) for z in latents.objects[part]])
-    noise = np.stack([_normal(layout.seed, "noise", noise_length) for layout in chosen])
+    noise_seeds = (layout.seed if layout.noise_seed is None else layout.noise_seed for layout in chosen)
+    noise = np.stack([_normal(seed, "noise", noise_length) for seed in noise_seeds])
     return Draws(image, objects, torch.from_numpy(noise) * latents.noise)
 
 
-def _latents(seeds: Sequence[int | None], purpose: str) -> Tensor:
+def _latents(seeds: Sequence[int | None], purpose: str, layout: Layout) -> Tensor:
     """[len(seeds), Z]. As in the authors' release, a value beyond 2 is drawn once more."""
     pairs = np.array([_normal(seed, purpose, 2 * Z) for seed in seeds], np.float32).reshape(-1, 2, Z)
-    return torch.from_numpy(np.where(np.abs(pairs[:, 0]) > _TRUNCATION, pairs[:, 1], pairs[:, 0]))
+    z = torch.from_numpy(np.where(np.abs(pairs[:, 0]) > _REDRAWN_BEYOND, pairs[:, 1], pairs[:, 0]))
+    return z if layout.truncation is None else z * layout.truncation
 
 
 def _normal(seed: int | None, purpose: str, count: int) -> NDArray[np.float32]:

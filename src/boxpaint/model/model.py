@@ -35,11 +35,18 @@ class Picture:
 class Model:
     """A generator with its class names. It takes the generator over and folds it for inference."""
 
-    def __init__(self, generator: Generator, classes: Sequence[str], class_ids: Mapping[str, int]) -> None:
+    def __init__(
+        self,
+        generator: Generator,
+        classes: Sequence[str],
+        class_ids: Mapping[str, int],
+        examples: Sequence[Layout] = (),
+    ) -> None:
         fold_for_inference(generator)
         self.generator = generator
         self.classes = list(classes)
         self.class_ids = dict(class_ids)  # the ids that the training data used, where it had any
+        self.examples = list(examples)  # a few layouts like those that it was trained on
         self._class_indices = {name: index for index, name in enumerate(classes)}
 
     @property
@@ -51,7 +58,12 @@ class Model:
         return self.generator.classes.device
 
     def save(self, path: StrPath) -> None:
-        header = Header(generator=self.generator.settings, classes=self.classes, class_ids=self.class_ids)
+        header = Header(
+            generator=self.generator.settings,
+            classes=self.classes,
+            class_ids=self.class_ids,
+            examples=self.examples,
+        )
         write_model(Path(path), header, self.generator)
 
     def generate(
@@ -123,4 +135,4 @@ class Model:
 def load(model: StrPath, device: DeviceLike = None) -> Model:
     """Open a model file, or a run's folder. Loading never runs code."""
     header, generator = read_model(find_model(Path(model)))
-    return Model(generator.to(choose_device(device)), header.classes, header.class_ids)
+    return Model(generator.to(choose_device(device)), header.classes, header.class_ids, header.examples)

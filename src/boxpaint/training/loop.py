@@ -76,7 +76,7 @@ class Loop:
         """Write the model and its sheet of samples."""
         layouts = (self.batches[step].layouts for step in range(_STATISTICS_BATCHES))
         generator = self.objective.snapshot(layouts, self._random("snapshot"))
-        model = Model(generator, self.dataset.classes, self.dataset.class_ids)
+        model = Model(generator, self.dataset.classes, self.dataset.class_ids, self.sheet.layouts)
         model.save(self.run.model_path)
         save_sheet(self.sheet.draw(model), self.run.sheet_path(self.clock.step))
 

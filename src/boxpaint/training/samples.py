@@ -20,13 +20,13 @@ class SampleSheet:
         records = [
             split[int(index)] for index in np.unique(np.linspace(0, len(split) - 1, _LAYOUTS, dtype=int))
         ]
-        self._layouts = [record.layout for record in records]
-        self._drawn = [draw_layout(layout, dataset.classes, size) for layout in self._layouts]
+        self.layouts = [record.layout for record in records]
+        self._drawn = [draw_layout(layout, dataset.classes, size) for layout in self.layouts]
         self._real = [
             as_tile(open_rgb(record.path).resize(size, Image.Resampling.BILINEAR)) for record in records
         ]
 
     def draw(self, model: Model) -> Image.Image:
-        painted = map(as_tile, model.generate(self._layouts))
+        painted = map(as_tile, model.generate(self.layouts))
         groups = list(zip(self._drawn, painted, self._real, strict=True))
         return contact_sheet(groups, ["layout", "generated", "real"], columns=9)
