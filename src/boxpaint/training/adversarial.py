@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from boxpaint.data.batches import Batch
@@ -30,8 +30,13 @@ class AdversarialSettings(Settings):
     rate_drops: tuple[Fraction, ...]  # both rates fall to a tenth at each of these shares of the run
     image_weight: NonNegativeFloat
     object_weight: NonNegativeFloat
+    pixel_weight: NonNegativeFloat  # of the L1 distance to the real picture that has the same layout
+    pixel_steps: PositiveInt | None  # that weight falls to 0 over so many steps; None keeps it
     colour_jitter: Fraction
     average_half_life: Fraction  # as a share of the steps so far; 0 keeps the last weights
+
+    def pixel_weight_at(self, step: int) -> float:
+        return self.pixel_weight * (1 if self.pixel_steps is None else max(1 - step / self.pixel_steps, 0))
 
 
 class Learner:
@@ -91,13 +96,16 @@ class Adversarial:
 
         with mixed_precision(images.device):
             # One pass of the generator, and of the frozen network, serves both updates.
-            fake = encode(self.generator(layouts, self.generator.draw(layouts, random)).images)
+            painted = self.generator(layouts, self.generator.draw(layouts, random)).images
+            fake = encode(painted)
             both = [torch.cat([one, other.detach()]) for one, other in zip(encode(images), fake, strict=True)]
             discriminator_loss = self._loss(self.discriminator(both, layouts.twice()), _hinge)
         self.discriminator_learner.descend(discriminator_loss, rate_scale)
 
         with mixed_precision(images.device):
             generator_loss = self._loss(self.discriminator(fake, layouts), torch.neg)
+            if weight := self.settings.pixel_weight_at(clock.step):
+                generator_loss = generator_loss + weight * F.l1_loss(painted.float(), images)
         self.generator_learner.descend(generator_loss, rate_scale)
 
         if self.average is not None:

@@ -50,6 +50,8 @@ def lama(size: Size | None, picture_count: int, device: torch.device) -> Config:
             rate_drops=(0.6, 0.8),
             image_weight=0.1,
             object_weight=1,
+            pixel_weight=0,
+            pixel_steps=None,
             colour_jitter=0,
             average_half_life=0,
         ),
@@ -85,6 +87,10 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
             rate_drops=(),
             image_weight=1,
             object_weight=1,
+            # Ties each class to its boxes from the start. Without it, the generator may learn to paint a
+            # class from the picture's latent, anywhere, and to ignore that class's boxes for good.
+            pixel_weight=200,
+            pixel_steps=150,
             colour_jitter=0.5,
             average_half_life=0.05,
         ),

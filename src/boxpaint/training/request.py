@@ -38,8 +38,9 @@ def resolve(
     if source is None:
         return config.changed(asked)
     inherited = flatten({"generator": source.generator.settings.model_dump(mode="json")})
-    # Blurred targets would only undo what the model has learned.
-    config = config.changed(inherited | {"curriculum.share": 0} | asked | {"generator.size": size})
+    # The aids to a cold start pull towards blur, which would undo what the model has learned.
+    warm = {"curriculum.share": 0} | ({"objective.pixel_weight": 0} if config.objective.pixel_steps else {})
+    config = config.changed(inherited | warm | asked | {"generator.size": size})
     if conflicts := _differences(inherited, config.flat()):
         raise BoxpaintError(
             f"--from keeps its model's size and widths: {conflicts[0]}. Leave that setting out."
