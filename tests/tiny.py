@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.generator import Generator, GeneratorSettings
+from boxpaint.models.generator import Generator
+from boxpaint.models.generator_settings import GeneratorSettings
 from boxpaint.training.config import flatten
 
 GENERATOR = {
@@ -25,7 +26,7 @@ TRAINING = {
     "settings": {
         "generator": GENERATOR,
         "discriminator": {"name": "resnet", "width": 2, "gate_start": 0.5},
-        "curriculum.share": 0.9,
+        "curriculum": {"name": "objblur", "share": 0.9},
         "batch_size": 3,
     },
 }
@@ -34,9 +35,10 @@ TRAINING = {
 def generator(classes=3, **changes):
     """Every gate is open and the batch statistics are real, so that each part affects the picture."""
     torch.manual_seed(0)
-    settings = {**GENERATOR, "size": (32, 32), "background": True, "gate_start": 0.5, "noise_start": 0.1}
+    settings = {**GENERATOR, "size": (32, 32), "background": "under", "gate_start": 0.5, "noise_start": 0.1}
     made = Generator(GeneratorSettings(**settings | changes), classes)
-    made.adaption.gate.data.fill_(0.1)
+    if made.settings.adaption == "lama":
+        made.adaption.gate.data.fill_(0.1)
     batch = layouts([2, 3], classes)
     with torch.no_grad():
         for _ in range(10):

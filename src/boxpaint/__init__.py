@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from boxpaint.data.dataset import Dataset, read_dataset
     from boxpaint.formats.layout_file import read_layouts
     from boxpaint.layout import Layout, Object
+    from boxpaint.model.importing import import_checkpoint
     from boxpaint.model.latents import Latents
     from boxpaint.model.model import Model, load
+    from boxpaint.model.variation import interpolate, variations
     from boxpaint.training.run import Run
     from boxpaint.training.train import train
 
@@ -24,10 +26,13 @@ _HOMES = {
     "ObjBlur": "curricula.objblur",
     "Object": "layout",
     "Run": "training.run",
+    "import_checkpoint": "model.importing",
+    "interpolate": "model.variation",
     "load": "model.model",
     "read_dataset": "data.dataset",
     "read_layouts": "formats.layout_file",
     "train": "training.train",
+    "variations": "model.variation",
 }
 
 __all__ = [
@@ -39,10 +44,13 @@ __all__ = [
     "ObjBlur",
     "Object",
     "Run",
+    "import_checkpoint",
+    "interpolate",
     "load",
     "read_dataset",
     "read_layouts",
     "train",
+    "variations",
 ]
 
 if not TYPE_CHECKING:  # hidden from type checkers, which would otherwise accept any name

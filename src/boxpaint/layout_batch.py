@@ -50,6 +50,11 @@ class LayoutBatch:
             self.boxes.repeat(2, 1, 1), self.labels.repeat(2, 1), self.valid.repeat(2, 1), slots
         )
 
+    def keeping(self, chosen: Tensor) -> Self:
+        """Only the objects that are `chosen` [B, O]. Counting them waits for the device."""
+        valid = self.valid & chosen
+        return type(self)(self.boxes * valid[..., None], self.labels, valid, valid.flatten().nonzero()[:, 0])
+
     def pack(self, padded: Tensor) -> Tensor:
         """[B, O, ...] -> [N, ...]"""
         return padded.flatten(0, 1).index_select(0, self.slots)

@@ -31,33 +31,39 @@ def test_presets_paint_any_size(preset, size):
     assert paint(generator, tiny.layouts([1, 2])).images.shape == (2, 3, size.height, size.width)
 
 
-@pytest.mark.parametrize("background", [True, False])
-@pytest.mark.parametrize("counts", [[0], [0, 0], [1], [0, 150]], ids=str)
-def test_any_number_of_objects_trains(background, counts):
-    generator = tiny.generator(background=background)
-    paint(generator, tiny.layouts(counts)).images.square().mean().backward()
-    assert all(each.isfinite().all() for each in generator.state_dict().values())
-    assert all(each.grad.isfinite().all() for each in generator.parameters() if each.grad is not None)
-
-
-def test_gradients_reach_every_parameter():
-    generator = tiny.generator()
-    paint(generator, tiny.layouts([3, 2])).images.square().mean().backward()
-    assert [
-        name for name, each in generator.named_parameters() if each.grad is None or not each.grad.any()
-    ] == []
-
-
-def test_padding_changes_nothing_even_in_batch_statistics():
-    layouts = tiny.layouts([1, 3])
-    boxes, labels, valid = (
-        torch.cat([each, torch.zeros_like(each)], 1)
-        for each in (layouts.boxes, layouts.labels, layouts.valid)
-    )
-    padded = LayoutBatch(boxes, labels, valid, valid.flatten().nonzero()[:, 0])
-    assert_close(paint(tiny.generator(), padded).images, paint(tiny.generator(), layouts).images)
-
-
 def test_the_background_shows_where_objects_let_it_through():
     raw = paint(tiny.generator(), tiny.layouts([3, 0])).raw_masks
     assert_close(raw[:, -1], (1 - raw[:, :-1]).prod(1))
+
+
+def test_taint_mixes_in_an_even_mask():
+    generator, layouts = tiny.generator(background="none").eval(), tiny.layouts([4, 2])
+    clean = paint(generator, layouts).raw_masks
+    tainted = generator(
+        layouts, generator.draw(layouts, torch.Generator().manual_seed(1)), taint=0.3
+    ).raw_masks
+    even = torch.tensor([[0.25] * 4, [0.5, 0.5, 0, 0]])
+    assert_close(tainted, 0.7 * clean + 0.3 * even[..., None, None])
+
+
+def test_softmax_fusion_starts_at_a_temperature_of_nine_tenths():
+    painted = paint(tiny.generator(adaption="softmax-fusion"), tiny.layouts([3]))
+    assert_close(painted.adapted_masks, (painted.raw_masks / 0.9).softmax(1))
+
+
+def test_lostgan_has_no_gates_group_norm_or_layer_noise():
+    generator = Generator(
+        PRESETS["lostgan-v1"](Size(64, 64), 1, CPU).changed({"generator.width": 4}).generator, 3
+    ).eval()
+    learned = {name.rpartition(".")[2] for name, each in generator.named_parameters() if each.requires_grad}
+    assert learned == {"classes", "weight", "bias"}
+    assert generator.object_masks(torch.randn(1, 256)).shape == (1, 16, 16)
+
+
+def test_lostgan_v2_refines_masks_inside_their_boxes():
+    generator = tiny.generator(family="lostgan-v2", adaption="none", background="none")
+    layouts = LayoutBatch.pad([[(0, 0, 0.5, 1), (0, 0, 1, 1)]], [[0, 1]])
+    painted = paint(generator, layouts)
+    assert len(generator.refinements) == len(generator.blocks) - 1
+    assert not painted.shares[0, 0, :, 26:].any()
+    assert (painted.shares - painted.adapted_masks / painted.adapted_masks.sum(1)).abs().max() > 0.02

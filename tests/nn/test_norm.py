@@ -2,11 +2,12 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
+from boxpaint.nn.basics import BlockStyle
 from boxpaint.nn.norm import BatchGroupNorm, pixel_shares
 
 
 def test_batch_group_norm_equals_the_formula_summed_object_by_object():
-    norm = BatchGroupNorm(8, 6, gate_start=0.7)
+    norm = BatchGroupNorm(8, 6, BlockStyle(gate_start=0.7))
     norm.rho.data.fill_(0.3)
     x, styles, masks = 2 * torch.randn(2, 8, 4, 6) + 1, torch.randn(2, 3, 6), torch.rand(2, 3, 8, 12)
     small = F.interpolate(masks, (4, 6), mode="bilinear")

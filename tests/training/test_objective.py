@@ -19,7 +19,13 @@ CPU = torch.device("cpu")
 
 
 def small(preset):
-    changes = flatten({"generator": tiny.GENERATOR, "discriminator.width": 4, "curriculum.share": 1})
+    changes = flatten(
+        {
+            "generator": tiny.GENERATOR,
+            "discriminator.width": 4,
+            "objective.perceptual_network": "timm/resnet18.a1_in1k",
+        }
+    )
     config = PRESETS[preset](Size(32, 32), 1, CPU).changed(changes)
     return config, build_objective(config, ["a", "b", "c"], CPU)
 

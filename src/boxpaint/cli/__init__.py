@@ -8,6 +8,7 @@ from boxpaint.cli.check import check
 from boxpaint.cli.demo import demo
 from boxpaint.cli.download import download
 from boxpaint.cli.generate import generate
+from boxpaint.cli.import_checkpoint import import_checkpoint
 from boxpaint.cli.train import train
 from boxpaint.errors import BoxpaintError
 
@@ -20,6 +21,7 @@ app = typer.Typer(
 )
 for command in (demo, download, check, train, generate):
     app.command()(command)
+app.command("import")(import_checkpoint)
 
 
 def main() -> None:

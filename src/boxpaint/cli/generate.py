@@ -20,6 +20,17 @@ def generate(
         str, typer.Option("--format", metavar="NAME", help="coco, yolo or voc.")
     ] = "coco",
     masks: Annotated[bool, typer.Option("--masks", help="Also write the raw and adapted masks.")] = False,
+    vary: Annotated[
+        str, typer.Option(metavar="A,B", help="What differs between samples.")
+    ] = "image,objects,noise",
+    interpolate: Annotated[
+        bool, typer.Option("--interpolate", help="Samples walk from one draw to another.")
+    ] = False,
+    truncation: Annotated[
+        float | None, typer.Option(metavar="T", min=0, max=2, help="Scale latents; under 1 is tamer.")
+    ] = None,
+    noise: Annotated[float, typer.Option(metavar="SCALE", help="Scale the layer noise.")] = 1.0,
+    taint: Annotated[float, typer.Option(metavar="TAU", min=0, max=1, help="Muddy the raw masks.")] = 0.0,
     split: Annotated[
         str | None, typer.Option(metavar="NAME", help="A dataset's split. Default: val, if it has one.")
     ] = None,
@@ -30,6 +41,7 @@ def generate(
     """Paint layouts, and write the pictures with their labels and a contact sheet."""
     from boxpaint.data.named_layouts import read_named_layouts
     from boxpaint.model.picture_folder import SHEET_NAME, paint_folder
+    from boxpaint.model.variation import Sampling
     from boxpaint.terminal import say
 
     named = read_named_layouts(layouts, split, images, benchmark)
@@ -38,6 +50,9 @@ def generate(
         loaded.check(list(named.values()))
     except boxpaint.BoxpaintError as error:
         raise boxpaint.BoxpaintError(f"{layouts}: {error}") from error
-    paint_folder(loaded, named, out, samples, seed, label_format, masks)
+    sampling = Sampling(
+        samples, seed, tuple(vary.replace(",", " ").split()), interpolate, truncation, noise, taint
+    )
+    paint_folder(loaded, named, out, sampling, label_format, masks)
     count = len(named) * samples
     say(f"Painted {count:,} picture{'s' * (count != 1)} into {out}. Contact sheet: {out / SHEET_NAME}")

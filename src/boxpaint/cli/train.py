@@ -15,7 +15,7 @@ def train(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder.")],
     preset: Annotated[
-        str, typer.Option(metavar="NAME", help="fast, or lama for the paper's recipe.")
+        str, typer.Option(metavar="NAME", help="fast, lama, lostgan-v1 or lostgan-v2.")
     ] = "fast",
     size: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels: 128, or 192x128.")] = None,
     minutes: Minutes = None,

@@ -1,44 +1,32 @@
 """ObjBlur (Frolov et al., 2024): blur the objects or the background of real pictures, less and less."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import torch
-import torch.nn.functional as F
 from numpy.typing import ArrayLike
-from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from boxpaint.curricula.schedules import ScheduleLike, strength_at
+from boxpaint.curricula.blur import Blurring
 from boxpaint.errors import BoxpaintError
 from boxpaint.layout import MAX_OVERSHOOT
+from boxpaint.layout_batch import LayoutBatch
 from boxpaint.nn.boxes import cover
-from boxpaint.settings import Fraction, Settings
+from boxpaint.settings import Fraction
 
 
-class ObjBlur(Settings):
+class ObjBlur(Blurring):
     """Call it on each batch of real pictures, in any training loop.
 
     Attributes:
         start_size: pixels that the shorter side is shrunk to at full strength.
         p_objects: the chance that a picture has its objects blurred, rather than its background.
-        schedule: a name from `SCHEDULES`, a function from time (0 to 1) to strength (1 to 0),
-            or strengths at evenly spaced times.
-        share: the share of training that the curriculum lasts. 0 turns it off.
+        schedule, share: how the strength falls, and over what share of training, as in `Curriculum`.
     """
 
-    start_size: PositiveInt = 4
+    name: Literal["objblur"] = "objblur"
     p_objects: Fraction = 0.5
-    schedule: ScheduleLike = "linear"
-    share: Fraction = 1.0
-
-    def strength(self, progress: float) -> float:
-        """From 1 (shrunk to `start_size`) to 0 (untouched), for `progress` from 0 to 1."""
-        if not progress >= 0:
-            raise BoxpaintError(f"progress is {progress}; give the share of training done, from 0 to 1.")
-        if progress >= self.share:
-            return 0.0
-        return strength_at(self.schedule, progress / self.share)
 
     def __call__(
         self,
@@ -60,27 +48,22 @@ class ObjBlur(Settings):
                 f"and {len(boxes)}."
             )
         padded = _padded(boxes).to(images.device)
-        strength = self.strength(progress)
-        height, width = images.shape[2:]
-        shorter = min(height, width)
-        if strength == 0 or self.start_size >= shorter:
+        blurred = self.blurred(images, progress)
+        if blurred is images:
             return images
-        starts = (self.start_size * side / shorter for side in (height, width))
-        shrunk = [
-            int((1 - strength) * (side - start) + start)
-            for side, start in zip((height, width), starts, strict=True)
-        ]
-        exact = images.to(torch.promote_types(images.dtype, torch.float32))
-        blurred = F.interpolate(
-            F.interpolate(exact, shrunk, mode="bilinear", antialias=True), (height, width), mode="bilinear"
-        )
-        if not images.is_floating_point():
-            blurred = blurred.round()
-        blur_objects = (
-            torch.rand(len(images), 1, 1, generator=generator, device=images.device) < self.p_objects
-        )
-        keep = cover(padded, height, width) != blur_objects
-        return torch.where(keep[:, None], images, blurred.to(images.dtype))
+        coins = torch.rand(len(images), 1, 1, generator=generator, device=images.device)
+        keep = cover(padded, *images.shape[2:]) != (coins < self.p_objects)
+        return torch.where(keep[:, None], images, blurred)
+
+    def ease(
+        self,
+        images: Tensor,
+        layouts: LayoutBatch,
+        classes: Sequence[str],
+        progress: float,
+        random: torch.Generator,
+    ) -> tuple[Tensor, LayoutBatch]:
+        return self(images, layouts.boxes, progress, random), layouts
 
 
 def _padded(boxes: Tensor | Sequence[Tensor | ArrayLike]) -> Tensor:

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Annotated
 
 import safetensors.torch
-import torch
 from pydantic import Field, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.files import require_known_version, write_whole
 from boxpaint.layout import Layout
-from boxpaint.models.generator import Generator, GeneratorSettings
+from boxpaint.models.generator import Generator
+from boxpaint.models.generator_settings import GeneratorSettings
 from boxpaint.settings import Settings
 
 MODEL_NAME = "model.safetensors"
@@ -57,10 +57,10 @@ def read_model(path: Path) -> tuple[Header, Generator]:
         raise BoxpaintError(
             f"{path}: is not a Boxpaint model, or is cut short. Give a run's folder or its {MODEL_NAME}."
         ) from error
-    with torch.device("meta"):
-        generator = Generator(header.generator, len(header.classes))
     try:
-        generator.load_state_dict(weights, assign=True)
-    except RuntimeError as error:
+        generator = Generator.from_weights(header.generator, weights)
+        if len(generator.classes) != len(header.classes):
+            raise KeyError("classes")
+    except (RuntimeError, KeyError, TypeError) as error:
         raise BoxpaintError(f"{path}: the weights do not fit the header: the file is damaged.") from error
-    return header, generator.float()
+    return header, generator

@@ -1,7 +1,7 @@
 """From seeds to latents. The picture's style, each object and the layer noise have a stream each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,8 @@ from torch import Tensor
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.layout import Layout
-from boxpaint.models.generator import Draws, Z
+from boxpaint.models.generator import Draws
+from boxpaint.models.generator_settings import Z
 from boxpaint.seeds import derive_seed
 
 _REDRAWN_BEYOND = 2
@@ -25,11 +26,13 @@ class Latents:
         image: [B, 128], a row for each layout.
         objects: an [O, 128] for each layout.
         noise: the scale of the layer noise; 0 turns it off.
+        taint: from 0 to 1, how much of an even mask is mixed into the raw masks before adaption.
     """
 
     image: Tensor | ArrayLike | None = None
     objects: Sequence[Tensor | ArrayLike] | None = None
     noise: float = 1.0
+    taint: float = 0.0
 
     def checked(self, layouts: Sequence[Layout]) -> Self:
         """The same values as float32 tensors on the CPU, once they are known to fit `layouts`."""
@@ -45,16 +48,14 @@ class Latents:
             ]
         if not np.isfinite(self.noise):
             raise BoxpaintError(f"Latents.noise is {self.noise}; it must be a finite number.")
-        return type(self)(image, objects, self.noise)
+        if not 0 <= self.taint <= 1:
+            raise BoxpaintError(f"Latents.taint is {self.taint}; it must be from 0 to 1.")
+        return replace(self, image=image, objects=objects)
 
 
-def with_seeds(layout: Layout, seed: int, position: int, sample: int = 0) -> Layout:
-    """`layout` with every seed filled in, so that it alone says which picture is painted.
-
-    Seeds that it carries are kept, except that each sample after the first gets a new picture seed.
-    """
+def with_seeds(layout: Layout, seed: int, position: int) -> Layout:
+    """`layout` with the seeds that it lacks filled in, so that it alone says which picture is painted."""
     own = derive_seed(seed, "layout", position) if layout.seed is None else layout.seed
-    own = derive_seed(own, "sample", sample) if sample else own
     objects = [
         each.model_copy(update={"seed": derive_seed(own, "object", index)}) if each.seed is None else each
         for index, each in enumerate(layout.objects)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -79,12 +80,11 @@ class Model:
         self.check(layouts)
         seeded = [with_seeds(layout, seed, position) for position, layout in enumerate(layouts)]
         given = (latents or Latents()).checked(seeded)
-        return (
-            picture
-            for part in self._batches(seeded)
-            for picture in self._paint_batch(
-                seeded[part], draws_for(seeded, part, self.generator.noise_length, given), masks
+        return chain.from_iterable(
+            self._paint_batch(
+                seeded[part], draws_for(seeded, part, self.generator.noise_length, given), given.taint, masks
             )
+            for part in self._batches(seeded)
         )
 
     def check(self, layouts: Sequence[Layout]) -> None:
@@ -112,14 +112,16 @@ class Model:
             yield slice(start, len(layouts))
 
     @torch.inference_mode()
-    def _paint_batch(self, layouts: Sequence[Layout], draws: Draws, masks: bool) -> list[Picture]:
+    def _paint_batch(
+        self, layouts: Sequence[Layout], draws: Draws, taint: float, masks: bool
+    ) -> list[Picture]:
         batch = LayoutBatch.pad(
             [[each.box for each in layout.objects] for layout in layouts],
             [[self._class_indices[each.label] for each in layout.objects] for layout in layouts],
         )
         with mixed_precision(self.device):
             painted = self.generator(
-                batch.to(self.device), Draws(*(upload(each, self.device) for each in draws))
+                batch.to(self.device), Draws(*(upload(each, self.device) for each in draws)), taint
             )
         pixels = ((painted.images.float() + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
         images = [Image.fromarray(each) for each in pixels]

@@ -15,8 +15,8 @@ from boxpaint.formats.layout_file import write_layouts
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
 from boxpaint.layout import Layout
-from boxpaint.model.latents import with_seeds
 from boxpaint.model.model import Model, Picture
+from boxpaint.model.variation import Sampling
 from boxpaint.terminal import progress
 
 SHEET_NAME = "sheet.png"
@@ -28,25 +28,21 @@ def paint_folder(
     model: Model,
     layouts: Mapping[str, Layout],
     folder: Path,
-    samples: int = 1,
-    seed: int = 0,
+    sampling: Sampling,
     label_format: str = "coco",
     masks: bool = False,
 ) -> None:
-    """Write `samples` pictures of each named layout, their labels, their seeds and a contact sheet."""
+    """Write pictures of each named layout, their labels, their seeds and a contact sheet."""
     if label_format not in WRITERS:
         raise BoxpaintError(unknown_name("format", label_format, WRITERS))
-    writer = WRITERS[label_format]
+    writer, samples = WRITERS[label_format], sampling.samples
     require_unused_folder(folder)
-    seeded = {
-        f"{name}_{sample}" if samples > 1 else name: with_seeds(layout, seed, position, sample)
-        for position, (name, layout) in enumerate(layouts.items())
-        for sample in range(samples)
-    }
-    pictures = model.paint(list(seeded.values()), masks=masks)
+    seeded, latents = sampling.expand(layouts.values())
+    names = [f"{name}_{sample}" if samples > 1 else name for name in layouts for sample in range(samples)]
+    pictures = model.paint(seeded, latents=latents, masks=masks)
     records = [
         Record(path=folder / writer.image_folder / f"{name}.png", layout=layout, size=model.size)
-        for name, layout in seeded.items()
+        for name, layout in zip(names, seeded, strict=True)
     ]
 
     groups: list[list[Image.Image]] = []
@@ -66,7 +62,8 @@ def paint_folder(
             written.result()
 
     writer.write(folder, records, model.classes, model.class_ids)
-    write_layouts(folder / "layouts.json", list(seeded.values()))
+    if not sampling.interpolate:  # no seeds stand for the steps between two draws
+        write_layouts(folder / "layouts.json", seeded)
     per_sample = ["raw masks", "adapted masks", "picture"] if masks else ["picture"]
     headings = ["layout", *per_sample * min(samples, _SHEET_SAMPLES)]
     save_sheet(contact_sheet(groups, headings), folder / SHEET_NAME)

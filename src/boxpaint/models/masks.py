@@ -3,31 +3,18 @@
 import torch
 from torch import Tensor, nn
 
-from boxpaint.nn.basics import act, resize, scalar
+from boxpaint.nn.basics import BlockStyle, act, resize
+from boxpaint.nn.blocks import GatedConv
 from boxpaint.nn.convolutions import Conv
 from boxpaint.nn.spectral import Linear
 
 
-class GatedConv(nn.Module):
-    """x + gate * conv3x3(act(norm(x)))"""
-
-    def __init__(self, norm: nn.Module, width: int, gate_start: float) -> None:
-        super().__init__()
-        self.norm = norm
-        self.conv = Conv(width, width, bias=False)
-        self.gate = scalar(gate_start)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x + self.gate * self.conv(act(self.norm(x)))
-
-
 class ObjectMasks(nn.Module):
-    def __init__(self, code_width: int, width: int, blocks: int, gate_start: float) -> None:
+    def __init__(self, code_width: int, width: int, blocks: int, style: BlockStyle) -> None:
         super().__init__()
+        self.slope = style.slope
         self.start = Linear(code_width, width * 4 * 4)
-        self.blocks = nn.ModuleList(
-            GatedConv(nn.BatchNorm2d(width), width, gate_start) for _ in range(blocks)
-        )
+        self.blocks = nn.ModuleList(GatedConv(nn.BatchNorm2d(width), width, style) for _ in range(blocks))
         self.norm = nn.BatchNorm2d(width)
         self.to_mask = Conv(width, 1, side=1)
 
@@ -36,4 +23,4 @@ class ObjectMasks(nn.Module):
         x = self.start(codes).unflatten(1, (-1, 4, 4)).contiguous(memory_format=torch.channels_last)
         for block in self.blocks:
             x = resize(block(x), (2 * x.shape[2], 2 * x.shape[3]))
-        return self.to_mask(act(self.norm(x)))[:, 0].sigmoid()
+        return self.to_mask(act(self.norm(x), self.slope))[:, 0].sigmoid()

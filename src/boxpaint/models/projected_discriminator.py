@@ -1,18 +1,17 @@
 """Small image and object heads on a frozen pretrained network (after Sauer et al., Projected GANs, 2021)."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal
 
-import torch
 import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.models.discriminator import Discriminator, Verdict
+from boxpaint.models.frozen import FrozenFeatures
 from boxpaint.nn.boxes import pool_boxes
 from boxpaint.nn.convolutions import Conv, DownConv
 from boxpaint.nn.spectral import Embedding, Linear
-from boxpaint.pretrained import load_timm
 from boxpaint.settings import Settings
 from boxpaint.size import Size
 
@@ -56,34 +55,11 @@ class Heads(nn.Module):
         return self.image_score(x), self.object_score(objects)[:, 0] + projection
 
 
-class Frozen(nn.Module):
-    """Feature maps of pictures from -1 to 1."""
-
-    scale: Tensor
-    shift: Tensor
-
-    def __init__(self, network: Any) -> None:
-        super().__init__()
-        self.network = network.to(memory_format=torch.channels_last)
-        mean, std = (torch.tensor(network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
-        self.register_buffer("scale", 0.5 / std)
-        self.register_buffer("shift", (0.5 - mean) / std)
-
-    def train(self, mode: bool = True) -> Self:
-        return super().train(False)  # its batch-norm statistics are frozen too
-
-    def forward(self, images: Tensor) -> list[Tensor]:
-        return self.network((images * self.scale + self.shift).contiguous(memory_format=torch.channels_last))
-
-
 class ProjectedDiscriminator(Discriminator):
     def __init__(self, settings: ProjectedSettings, size: Size, class_count: int) -> None:
         super().__init__()
-        network: Any = load_timm(
-            settings.network, _WAY_OUT, features_only=True, out_indices=range(settings.maps)
-        )
-        self.frozen = Frozen(network)
-        maps = zip(network.feature_info.channels(), network.feature_info.reduction(), strict=True)
+        self.frozen = FrozenFeatures(settings.network, settings.maps, _WAY_OUT)
+        maps = zip(self.frozen.channels, self.frozen.strides, strict=True)
         self.heads = nn.ModuleList(
             Heads(channels, min(size) // stride, settings.width, class_count) for channels, stride in maps
         )

@@ -1,17 +1,34 @@
 """The small operations that every block uses. Maps are kept channels last throughout."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+SLOPE = 0.01
 
-def act(x: Tensor) -> Tensor:
-    return F.leaky_relu(x, 0.01)
+
+def act(x: Tensor, slope: float = SLOPE) -> Tensor:
+    return F.leaky_relu(x, slope)
 
 
 def scalar(start: float) -> nn.Parameter:
     """One learned number, such as a ReZero gate."""
     return nn.Parameter(torch.tensor(float(start)))
+
+
+class BlockStyle(NamedTuple):
+    """What sets one family's blocks apart from another's."""
+
+    gate_start: float | None  # None: no gates
+    noise_start: float | None = None  # None: no layer noise
+    group_norm: bool = True
+    slope: float = SLOPE
+
+    def gate(self) -> nn.Parameter:
+        """Where there are no gates, a fixed 1."""
+        return scalar(1).requires_grad_(False) if self.gate_start is None else scalar(self.gate_start)
 
 
 def resize(x: Tensor, shape: tuple[int, ...]) -> Tensor:

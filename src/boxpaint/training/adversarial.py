@@ -13,6 +13,7 @@ from boxpaint.data.batches import Batch
 from boxpaint.devices import mixed_precision
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.models.discriminator import Discriminator, Verdict
+from boxpaint.models.frozen import FrozenFeatures
 from boxpaint.models.generator import Generator
 from boxpaint.nn.spectral import refine_spectral_norms
 from boxpaint.settings import Fraction, Settings
@@ -32,6 +33,8 @@ class AdversarialSettings(Settings):
     object_weight: NonNegativeFloat
     pixel_weight: NonNegativeFloat  # of the L1 distance to the real picture that has the same layout
     pixel_steps: PositiveInt | None  # that weight falls to 0 over so many steps; None keeps it
+    perceptual_weight: NonNegativeFloat = 0  # of the same distance between a frozen network's feature maps
+    perceptual_network: str = "timm/vgg19.tv_in1k"
     colour_jitter: Fraction
     average_half_life: Fraction  # as a share of the steps so far; 0 keeps the last weights
 
@@ -85,6 +88,12 @@ class Adversarial:
             slow=lambda name: name.endswith(".gate"),
             slow_factor=0.2,
         )
+        self.perceptual = None
+        if settings.perceptual_weight:
+            way_out = "Name a folder or another timm network with --set objective.perceptual_network=NAME."
+            self.perceptual = FrozenFeatures(settings.perceptual_network, 5, way_out).to(
+                generator.classes.device
+            )
         self.average = Average(generator, settings.average_half_life) if settings.average_half_life else None
 
     def step(self, batch: Batch, clock: Clock, random: torch.Generator) -> dict[str, Tensor]:
@@ -104,22 +113,30 @@ class Adversarial:
 
         with mixed_precision(images.device):
             generator_loss = self._loss(self.discriminator(fake, layouts), torch.neg)
-            if weight := self.settings.pixel_weight_at(clock.step):
-                generator_loss = generator_loss + weight * F.l1_loss(painted.float(), images)
+            generator_loss = generator_loss + self._distance(painted, images, clock)
         self.generator_learner.descend(generator_loss, rate_scale)
 
         if self.average is not None:
             self.average.update(self.generator, clock.step + 1)
         return {"discriminator_loss": discriminator_loss.detach(), "generator_loss": generator_loss.detach()}
 
+    def _distance(self, painted: Tensor, real: Tensor, clock: Clock) -> Tensor | float:
+        """The weighted distance of each picture from the real one that has its layout."""
+        distance: Tensor | float = 0.0
+        if weight := self.settings.pixel_weight_at(clock.step):
+            distance = weight * F.l1_loss(painted.float(), real)
+        if self.perceptual is not None:
+            each_map = list(map(F.l1_loss, self.perceptual(painted), self.perceptual(real)))
+            distance = distance + self.settings.perceptual_weight * torch.stack(each_map).mean()
+        return distance
+
     def _loss(self, verdict: Verdict, penalty: Callable[[Tensor], Tensor]) -> Tensor:
         def mean(heads: list[Tensor]) -> Tensor:
             penalties = [penalty(scores.float()) for scores in heads]
             return torch.stack([each.sum() / max(each.numel(), 1) for each in penalties]).mean()  # N may be 0
 
-        return self.settings.image_weight * mean(verdict.images) + self.settings.object_weight * mean(
-            verdict.objects
-        )
+        images, objects = mean(verdict.images), mean(verdict.objects)
+        return self.settings.image_weight * images + self.settings.object_weight * objects
 
     def snapshot(self, layouts: Iterable[LayoutBatch], random: torch.Generator) -> Generator:
         if self.average is None:

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
-from boxpaint.curricula.objblur import ObjBlur
+from boxpaint.curricula.choices import AnyCurriculum
 from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.layout import Seed
-from boxpaint.models.generator import GeneratorSettings
+from boxpaint.models.generator_settings import GeneratorSettings
 from boxpaint.models.projected_discriminator import ProjectedSettings
 from boxpaint.models.resnet_discriminator import ResNetSettings
 from boxpaint.settings import Settings
@@ -26,7 +26,7 @@ class Config(Settings):
     generator: GeneratorSettings
     discriminator: DiscriminatorSettings
     objective: AdversarialSettings
-    curriculum: ObjBlur
+    curriculum: Annotated[AnyCurriculum, Field(discriminator="name")]
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
@@ -44,9 +44,12 @@ class Config(Settings):
         changes = dict(changes)
         if "steps" in changes or "minutes" in changes:
             document.update(steps=None, minutes=None)
-        if (name := changes.pop("discriminator.name", self.discriminator.name)) != self.discriminator.name:
-            # Another kind has other settings, which start from its own defaults.
-            return _validated(self.model_dump() | {"discriminator": {"name": name}}).changed(changes)
+        for section in "discriminator", "curriculum":
+            name = changes.pop(f"{section}.name", document[section]["name"])
+            if name != document[section]["name"]:  # another kind has other settings, with their own defaults
+                document[section] = _validated(self.model_dump() | {section: {"name": name}}).model_dump()[
+                    section
+                ]
         known = flatten(document)
         for name, value in changes.items():
             if name not in known:
@@ -58,13 +61,11 @@ class Config(Settings):
 
 
 def flatten(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Open each section into dotted names. A name that is already dotted keeps its value whole."""
     flat: dict[str, Any] = {}
     for name, value in document.items():
-        flat |= (
-            {f"{name}.{key}": each for key, each in value.items()}
-            if isinstance(value, Mapping)
-            else {name: value}
-        )
+        is_section = isinstance(value, Mapping) and "." not in name
+        flat |= {f"{name}.{key}": each for key, each in value.items()} if is_section else {name: value}
     return flat
 
 

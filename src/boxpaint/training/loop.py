@@ -68,9 +68,9 @@ class Loop:
 
     def step(self) -> dict[str, Tensor]:
         random = self._random("step", self.clock.step)
-        images, layouts = self.batches[self.clock.step]
-        images = self.config.curriculum(images, layouts.boxes, self.clock.progress, random)
-        return self.objective.step(Batch(images, layouts), self.clock, random)
+        batch = self.batches[self.clock.step]
+        eased = self.config.curriculum.ease(*batch, self.dataset.classes, self.clock.progress, random)
+        return self.objective.step(Batch(*eased), self.clock, random)
 
     def publish(self) -> None:
         """Write the model and its sheet of samples."""

@@ -5,43 +5,24 @@ from collections.abc import Callable
 
 import torch
 
+from boxpaint.curricula.base import NoCurriculum
 from boxpaint.curricula.objblur import ObjBlur
-from boxpaint.models.generator import GeneratorSettings, Z
+from boxpaint.models.generator_settings import GeneratorSettings, fit_multipliers, paper_generator
 from boxpaint.models.projected_discriminator import ProjectedSettings
 from boxpaint.models.resnet_discriminator import ResNetSettings
-from boxpaint.size import Size, nearest_paper_side
+from boxpaint.size import Size
 from boxpaint.training.adversarial import AdversarialSettings
 from boxpaint.training.config import Config
-
-# Side -> the class embedding's width, and the trunk's widths from 4x4 up in units of `width`.
-_PAPER = {
-    64: (128, (16, 8, 4, 2, 1)),
-    128: (160, (8, 8, 4, 4, 2, 1)),
-    256: (192, (16, 8, 8, 4, 4, 2, 1)),
-}
 
 
 def lama(size: Size | None, picture_count: int, device: torch.device) -> Config:
     """The recipe of the authors' release."""
     size = size or Size(128, 128)
-    embedding_width, multipliers = _PAPER[nearest_paper_side(size)]
     batch_size, epochs = 20, 200
     return Config(
         steps=math.ceil(epochs * 2 * picture_count / batch_size),
         batch_size=batch_size,
-        generator=GeneratorSettings(
-            size=size,
-            width=64,
-            multipliers=_fit(multipliers, size),
-            embedding_width=embedding_width,
-            mask_width=128,
-            mask_blocks=3,
-            adaption_width=(embedding_width + Z + 2) // 4,
-            adaption_side=64,
-            background=False,
-            gate_start=0,
-            noise_start=math.log(2),  # softplus(0)
-        ),
+        generator=paper_generator(size),
         discriminator=ResNetSettings(),
         objective=AdversarialSettings(
             generator_rate=1e-4,
@@ -55,7 +36,24 @@ def lama(size: Size | None, picture_count: int, device: torch.device) -> Config:
             colour_jitter=0,
             average_half_life=0,
         ),
-        curriculum=ObjBlur(share=0),
+        curriculum=NoCurriculum(),
+    )
+
+
+def lostgan_v1(size: Size | None, picture_count: int, device: torch.device) -> Config:
+    return lama(size, picture_count, device).changed(
+        {
+            "generator.family": "lostgan-v1",
+            "generator.adaption": "none",
+            "generator.mask_blocks": 2,
+            "objective.discriminator_rate": 1e-4,
+        }
+    )
+
+
+def lostgan_v2(size: Size | None, picture_count: int, device: torch.device) -> Config:
+    return lostgan_v1(size, picture_count, device).changed(
+        {"generator.family": "lostgan-v2", "objective.pixel_weight": 1, "objective.perceptual_weight": 1}
     )
 
 
@@ -69,13 +67,13 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
         generator=GeneratorSettings(
             size=size,
             width=16 if on_cpu else 32,
-            multipliers=_fit((8, 8, 4, 2, 1) if min(size) < 91 else (8, 8, 4, 2, 1, 1), size),
+            multipliers=fit_multipliers((8, 8, 4, 2, 1) if min(size) < 91 else (8, 8, 4, 2, 1, 1), size),
             embedding_width=64 if on_cpu else 128,
             mask_width=16 if on_cpu else 64,
             mask_blocks=2 if on_cpu else 3,
             adaption_width=16 if on_cpu else 32,
             adaption_side=32 if on_cpu else 64,
-            background=True,
+            background="under",
             gate_start=0.5,
             noise_start=0.05,
         ),
@@ -98,10 +96,9 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
     )
 
 
-def _fit(multipliers: tuple[int, ...], size: Size) -> tuple[int, ...]:
-    """Repeat or drop the first width until the first level is about 4 cells on its shorter side."""
-    levels = round(math.log2(min(size) / 4)) + 1
-    return (multipliers[:1] * levels + multipliers)[-levels:]
-
-
-PRESETS: dict[str, Callable[[Size | None, int, torch.device], Config]] = {"fast": fast, "lama": lama}
+PRESETS: dict[str, Callable[[Size | None, int, torch.device], Config]] = {
+    "fast": fast,
+    "lama": lama,
+    "lostgan-v1": lostgan_v1,
+    "lostgan-v2": lostgan_v2,
+}

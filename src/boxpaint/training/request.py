@@ -39,7 +39,9 @@ def resolve(
         return config.changed(asked)
     inherited = flatten({"generator": source.generator.settings.model_dump(mode="json")})
     # The aids to a cold start pull towards blur, which would undo what the model has learned.
-    warm = {"curriculum.share": 0} | ({"objective.pixel_weight": 0} if config.objective.pixel_steps else {})
+    warm: dict[str, Any] = {"objective.pixel_weight": 0} if config.objective.pixel_steps else {}
+    if not any(name.startswith("curriculum.") for name in asked):
+        warm["curriculum.name"] = "none"
     config = config.changed(inherited | warm | asked | {"generator.size": size})
     if conflicts := _differences(inherited, config.flat()):
         raise BoxpaintError(

@@ -63,6 +63,7 @@ def train(
     asked = {name: value for name, value in named.items() if value is not None} | flatten(settings or {})
     wanted = resolve(preset, asked, len(dataset.splits["train"]), device, source)
     config = stored.config if stored else wanted
+    config.curriculum.check(dataset.classes)
     pixels = load_pixels(dataset.splits["train"], config.generator.size)
     record = RunRecord(
         origin=Origin(preset=preset, data=data_digest(dataset, pixels.key), from_model=_digest(from_model)),

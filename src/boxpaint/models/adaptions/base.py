@@ -1,0 +1,38 @@
+"""What every mask adaption is given."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from boxpaint.nn.basics import BlockStyle
+
+
+class Objects(NamedTuple):
+    codes: Tensor  # [B, O, code width]
+    latents: Tensor  # [B, O, Z]: the part of the code that is random
+    valid: Tensor  # [B, O]
+
+
+class Plan(NamedTuple):
+    code_width: int
+    width: int
+    grid: tuple[int, int]  # the size that the adaption works at
+    style: BlockStyle
+
+
+class Adaption(nn.Module):
+    """Raw masks [B, O, H, W] -> adapted masks, never negative and zero for padding. This one does nothing."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self.grid = plan.grid
+
+    def forward(self, raw: Tensor, objects: Objects) -> Tensor:
+        return raw
+
+
+def softmax_over_objects(logits: Tensor, valid: Tensor) -> Tensor:
+    """Padding gets nothing, even where a layout is all padding."""
+    valid = valid[..., None, None]
+    return logits.masked_fill(~valid, torch.finfo(logits.dtype).min).softmax(1) * valid
