@@ -11,9 +11,14 @@ from boxpaint.cli.run_options import Device, Seed
 
 
 def generate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, or a run's folder.")],
-    layouts: Annotated[Path, typer.Argument(metavar="LAYOUTS", help="A layout file, or a dataset.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, a run's folder, or cells.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    layouts: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[LAYOUTS]", help="A layout file, or a dataset. Default: the model's examples."
+        ),
+    ] = None,
     samples: Annotated[int, typer.Option(metavar="K", min=1, help="Pictures of each layout.")] = 1,
     seed: Seed = 0,
     label_format: Annotated[
@@ -39,13 +44,15 @@ def generate(
     device: Device = None,
 ) -> None:
     """Paint layouts, and write the pictures with their labels and a contact sheet."""
-    from boxpaint.data.named_layouts import read_named_layouts
+    from boxpaint.data.named_layouts import numbered, read_named_layouts
     from boxpaint.model.picture_folder import SHEET_NAME, paint_folder
     from boxpaint.model.variation import Sampling
     from boxpaint.terminal import say
 
-    named = read_named_layouts(layouts, split, images, benchmark)
     loaded = boxpaint.load(model, device)
+    named = read_named_layouts(layouts, split, images, benchmark) if layouts else numbered(loaded.examples)
+    if not named:
+        raise boxpaint.BoxpaintError(f"{model}: has no example layouts. Give LAYOUTS.")
     try:
         loaded.check(list(named.values()))
     except boxpaint.BoxpaintError as error:

@@ -1,5 +1,6 @@
 """The layouts to paint, from a layout file or a dataset, each with the name that its picture will get."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from boxpaint.data.dataset import read_dataset
@@ -13,17 +14,19 @@ def read_named_layouts(
 ) -> dict[str, Layout]:
     """A dataset's layouts bear their pictures' stems, to pair the two. Others are numbered."""
     if is_layout_file(path):
-        named = {f"{index:05}": layout for index, layout in enumerate(read_layouts(path))}
-    else:
-        splits = read_dataset(path, images=images, benchmark=benchmark).splits
-        split = split or ("val" if "val" in splits else next(iter(splits)))
-        if split not in splits:
-            raise BoxpaintError(f"{path}: {unknown_name('split', split, splits)}")
-        records = list(splits[split])
-        # Pictures in different folders may share a stem, and many file systems ignore case.
-        unique = len({record.path.stem.casefold() for record in records}) == len(records)
-        named = {
-            record.path.stem if unique else f"{index:05}-{record.path.stem}": record.layout
-            for index, record in enumerate(records)
-        }
-    return named
+        return numbered(read_layouts(path))
+    splits = read_dataset(path, images=images, benchmark=benchmark).splits
+    split = split or ("val" if "val" in splits else next(iter(splits)))
+    if split not in splits:
+        raise BoxpaintError(f"{path}: {unknown_name('split', split, splits)}")
+    records = list(splits[split])
+    # Pictures in different folders may share a stem, and many file systems ignore case.
+    unique = len({record.path.stem.casefold() for record in records}) == len(records)
+    return {
+        record.path.stem if unique else f"{index:05}-{record.path.stem}": record.layout
+        for index, record in enumerate(records)
+    }
+
+
+def numbered(layouts: Sequence[Layout]) -> dict[str, Layout]:
+    return {f"{index:05}": layout for index, layout in enumerate(layouts)}

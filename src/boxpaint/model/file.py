@@ -16,6 +16,7 @@ from boxpaint.models.generator_settings import GeneratorSettings
 from boxpaint.settings import Settings
 
 MODEL_NAME = "model.safetensors"
+BUNDLED = Path(__file__).parents[1] / "bundled"
 FORMAT_VERSION = 1
 _HEADER_KEY = "boxpaint"  # a single key, as safetensors writes several in an order that varies
 
@@ -29,11 +30,17 @@ class Header(Settings):
 
 
 def find_model(path: Path) -> Path:
-    """The model file that a file's path or a run's folder stands for."""
+    """The file that MODEL stands for: itself, a run's model, or else a bundled model of that name."""
     file = path / MODEL_NAME if path.is_dir() else path
-    if not file.is_file():
-        raise BoxpaintError(f"{file}: no such file. MODEL is a model file or the folder of a training run.")
-    return file
+    bundled = {each.parent.name: each for each in BUNDLED.glob(f"*/{MODEL_NAME}")}
+    if file.is_file():
+        return file
+    if str(path) in bundled and not path.exists():  # a folder of that name is the user's, even if empty
+        return bundled[str(path)]
+    raise BoxpaintError(
+        f"{file}: no such file. MODEL is a model file, the folder of a training run, "
+        f"or a bundled model ({', '.join(bundled)})."
+    )
 
 
 def write_model(path: Path, header: Header, generator: Generator) -> None:

@@ -46,7 +46,7 @@ class DownBlock(nn.Module):
         self.conv1 = Conv(inputs, outputs)
         self.conv2 = (DownConv if pool else Conv)(outputs, outputs)
         self.gate = scalar(gate_start)
-        self.shortcut = Conv(inputs, outputs, side=1)
+        self.shortcut = Conv(inputs, outputs, side=1) if pool or inputs != outputs else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
         h = self.conv2(act(self.conv1(x if self.first else act(x))))
@@ -64,7 +64,7 @@ class ResNetDiscriminator(Discriminator):
             DownBlock(widths[index], widths[index + 1], gate, index in plan.pooled, first=index == 0)
             for index in range(len(plan.multipliers))
         )
-        self.image_score = Linear(widths[-1], 1)
+        self.image_score = Linear(widths[-1], 1, bias=False)
 
         if self.side == 64:
             object_inputs, object_width = 4 * ch, 8 * ch
@@ -73,7 +73,7 @@ class ResNetDiscriminator(Discriminator):
             self.shared_block = DownBlock(4 * ch, 8 * ch, gate, pool=False)
             object_inputs, object_width = 8 * ch, 16 * ch
         self.object_block = DownBlock(object_inputs, object_width, gate, pool=True)
-        self.object_score = Linear(object_width, 1)
+        self.object_score = Linear(object_width, 1, bias=False)
         self.classes = Embedding(class_count, object_width)
 
     def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Verdict:

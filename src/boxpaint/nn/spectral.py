@@ -52,8 +52,8 @@ class SpectralLayer(nn.Module):
 
 
 class Linear(SpectralLayer):
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__((outputs, inputs), bias=True)
+    def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
+        super().__init__((outputs, inputs), bias)
 
     def forward(self, x: Tensor) -> Tensor:
         return F.linear(x, self.kernel(), self.bias)

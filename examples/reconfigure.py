@@ -1,0 +1,32 @@
+"""Sheets like figures S6 and S7 of the LAMA supplement: add objects one by one, then move and grow one.
+
+python examples/reconfigure.py cells sheet.png
+"""
+
+import sys
+from pathlib import Path
+
+import boxpaint
+from boxpaint.drawing import as_tile, contact_sheet, draw_layout, save_sheet
+
+STEPS = 6
+
+model = boxpaint.load(sys.argv[1])
+(scene,) = boxpaint.variations(model.examples[0], 1)  # now every seed is fixed
+adding = [
+    scene.model_copy(update={"objects": scene.objects[: round(len(scene.objects) * (step + 1) / STEPS)]})
+    for step in range(STEPS)
+]
+
+first, *others = scene.objects
+ends = [
+    scene.model_copy(update={"objects": [first.model_copy(update={"box": box}), *others]})
+    for box in [(0.05, 0.1, 0.3, 0.4), (0.5, 0.4, 0.95, 0.95)]
+]
+moving, _ = boxpaint.interpolate(*ends, STEPS)
+
+rows = []
+for layouts in adding, moving:
+    rows.append([draw_layout(layout, model.classes, model.size) for layout in layouts])
+    rows.append([as_tile(image) for image in model.generate(layouts)])
+save_sheet(contact_sheet(rows, columns=STEPS), Path(sys.argv[2]))
