@@ -1,49 +1,179 @@
-"""The one place that loads other people's networks, from the Hugging Face hub or a folder."""
+"""The one place that loads other people's networks, from the Hugging Face hub, their authors or a folder."""
 
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.terminal import say
 
-_TIMM_FILES = ("config.json", "model.safetensors")  # no pickles, so loading runs no code
+WEIGHTS_NAME = "model.safetensors"  # no pickles, so loading runs no code
+_FILES = ("config.json", WEIGHTS_NAME)
+_DETECTOR_FILES = (*_FILES, "preprocessor_config.json")
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """A module that only `boxpaint[extra]` installs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise BoxpaintError(f'this needs {module} ({error}). Run: pip install "boxpaint[{extra}]"') from error
 
 
 def load_timm(source: str, way_out: str, **options: Any) -> nn.Module:
     """A frozen timm network. `way_out` tells the user how to go on if it cannot be had."""
-    folder = _find(source, _TIMM_FILES, way_out)
+    folder = find_folder(source, way_out)
     import timm  # takes seconds, and generation never needs it
 
-    try:
-        network = timm.create_model(f"local-dir:{folder}", pretrained=True, **options)
-    except (RuntimeError, ValueError, KeyError, IndexError, AssertionError, SafetensorError) as error:
-        raise BoxpaintError(f"{source}: timm could not load it ({error}). {way_out}") from error
-    return network.eval().requires_grad_(False)
+    with _loading(source, "timm", way_out):
+        return _frozen(timm.create_model(f"local-dir:{folder}", pretrained=True, **options))
 
 
-def _find(source: str, files: tuple[str, ...], way_out: str) -> Path:
+def load_backbone(source: str, way_out: str) -> nn.Module:
+    """A frozen transformers network without a head."""
+    return _load_transformers("AutoModel", source, _FILES, way_out)
+
+
+def load_detector(source: str, way_out: str) -> tuple[nn.Module, Any]:
+    """A frozen transformers detector and its image processor."""
+    detector = _load_transformers("AutoModelForObjectDetection", source, _DETECTOR_FILES, way_out)
+    with _loading(source, "transformers", way_out):
+        processors = import_extra("transformers", "evaluate").AutoImageProcessor
+        return detector, processors.from_pretrained(find_folder(source, way_out), trust_remote_code=False)
+
+
+def load_fid_inception(file: Path, way_out: str) -> nn.Module:
+    """The 2015 Inception that FID is defined on. It takes uint8 pictures and resizes them itself."""
+    fidelity = import_extra("torch_fidelity", "evaluate")
+    with _loading(file, "torch-fidelity", way_out):
+        checked = io.BytesIO()  # torch-fidelity would unpickle whatever the file holds
+        torch.save(_read_checkpoint(file), checked)
+        checked.seek(0)
+        return fidelity.FeatureExtractorInceptionV3("inception-v3-compat", ["2048"], checked)
+
+
+def load_resnext(file: Path, way_out: str) -> nn.Module:
+    """torchvision's ResNeXt-101 32x8d, up to its pooled features."""
+    from torchvision.models import resnext101_32x8d
+
+    with torch.device("meta"):
+        network = resnext101_32x8d()
+    with _loading(file, "torchvision", way_out):
+        network.load_state_dict(_read_checkpoint(file), assign=True)
+    network.fc = nn.Identity()
+    return _frozen(network)
+
+
+def load_lpips(file: Path, way_out: str) -> nn.Module:
+    """LPIPS 0.1 on torchvision's AlexNet in `file`. Its linear layers come with the lpips package."""
+    with warnings.catch_warnings(action="ignore"):  # about the way that it calls torchvision
+        network = import_extra("lpips", "evaluate").LPIPS(net="alex", pnet_rand=True, verbose=False)
+    with _loading(file, "lpips", way_out):
+        weights = _read_checkpoint(file)  # its `features.3.bias` is `slice2.3.bias` here
+        network.net.load_state_dict(
+            {name: weights[f"features.{name.partition('.')[2]}"] for name in network.net.state_dict()}
+        )
+    return _frozen(network)
+
+
+def is_at_hand(source: str) -> bool:
+    """Whether a hub network can be loaded without the internet."""
+    return Path(source).expanduser().is_dir() or _cached(source, _FILES) is not None
+
+
+def find_folder(source: str, way_out: str, files: tuple[str, ...] = _FILES) -> Path:
     """A folder that holds `files`. The hub is asked only for what is not in its cache."""
     folder = Path(source).expanduser()
     if folder.is_dir():
         if missing := [name for name in files if not (folder / name).is_file()]:
             raise BoxpaintError(f"{folder}: has no {' or '.join(missing)}. {way_out}")
         return folder
+    if cached := _cached(source, files):
+        return cached
 
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download
+
+    say(f"Downloading {source} from the Hugging Face hub, once.")
+    try:
+        paths = [hf_hub_download(source, name) for name in files]
+    except Exception as error:  # the hub's client passes on whatever its HTTP library raises
+        raise BoxpaintError(
+            f"the pretrained network {source!r} is not a folder, is not in the cache, and could not be "
+            f"downloaded ({_cause(error)})\nConnect to the internet and run this again, or copy its "
+            f"{' and '.join(files)} into a folder. {way_out}"
+        ) from error
+    return Path(paths[0]).parent
+
+
+def find_checkpoint(address: str, folder: str | None, way_out: str) -> Path:
+    """The file published at `address`: from `folder`, or else from torch's cache, downloaded once."""
+    name = address.rpartition("/")[2]
+    if folder is not None:
+        file = Path(folder).expanduser()
+        file = file / name if file.is_dir() else file
+        if not file.is_file():
+            raise BoxpaintError(f"{file}: no such file. Download it from {address}")
+        return file
+    file = Path(torch.hub.get_dir()) / "checkpoints" / name
+    if not file.is_file():
+        say(f"Downloading {address}, once.")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            # By torch's custom, the name ends with the start of the file's SHA-256.
+            torch.hub.download_url_to_file(address, str(file), hash_prefix=file.stem.rpartition("-")[2])
+        except Exception as error:  # urllib and http.client raise many kinds
+            raise BoxpaintError(
+                f"{address}: could not be downloaded ({_cause(error)})\nConnect to the internet and run "
+                f"this again, or copy that file into a folder. {way_out}"
+            ) from error
+    return file
+
+
+def _cached(source: str, files: tuple[str, ...]) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
 
     try:
         paths = [try_to_load_from_cache(source, name) for name in files]
-        if not all(isinstance(path, str) for path in paths):
-            say(f"Downloading {source} from the Hugging Face hub, once.")
-            paths = [hf_hub_download(source, name) for name in files]
-    except Exception as error:  # the hub's client passes on whatever its HTTP library raises
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise BoxpaintError(
-            f"the pretrained network {source!r} is not a folder, is not in the cache, and could not be "
-            f"downloaded ({cause})\nConnect to the internet and run this again, or copy its "
-            f"{' and '.join(files)} into a folder. {way_out}"
-        ) from error
-    return Path(str(paths[0])).parent
+    except ValueError:  # not a name that the hub could have
+        return None
+    return Path(str(paths[0])).parent if all(isinstance(path, str) for path in paths) else None
+
+
+def _load_transformers(auto_class: str, source: str, files: tuple[str, ...], way_out: str) -> nn.Module:
+    transformers = import_extra("transformers", "evaluate")
+    transformers.logging.disable_progress_bar()
+    folder = find_folder(source, way_out, files)
+    with _loading(source, "transformers", way_out):
+        network, report = getattr(transformers, auto_class).from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, dtype="float32", output_loading_info=True
+        )
+        if missing := report["missing_keys"]:  # transformers would leave them random
+            raise ValueError(f"it has no weights for {min(missing)}")
+    return _frozen(network)
+
+
+def _read_checkpoint(file: Path) -> dict[str, Tensor]:
+    return torch.load(file, map_location="cpu", weights_only=True)
+
+
+def _frozen(network: nn.Module) -> nn.Module:
+    return network.eval().requires_grad_(False)
+
+
+@contextmanager
+def _loading(source: object, library: str, way_out: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # a wrong or damaged file raises a dozen kinds
+        raise BoxpaintError(f"{source}: {library} could not load it ({_cause(error)}). {way_out}") from error
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

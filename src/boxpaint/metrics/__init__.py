@@ -1,0 +1,1 @@
+"""Scores. Pictures are made once and features extracted once; a metric is a function of those."""
