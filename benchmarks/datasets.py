@@ -1,4 +1,4 @@
-"""How fast datasets are indexed and fed to training. Run it on an idle Linux or macOS machine:
+"""How fast datasets are indexed and fed to training. Run it on an idle Linux machine:
 
 python benchmarks/datasets.py index         a COCO file of train2017's size, against json.load
 python benchmarks/datasets.py growth        each format at 10,000 and 100,000 pictures
@@ -29,17 +29,18 @@ app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None)
 
 PICTURES, ANNOTATIONS = 118_000, 860_000
 SIZE = (640, 480)
-POLYGON_POINTS = 22  # brings the file to the real one's 450 MB
+POLYGON_POINTS = 22  # brings the file to about the real one's 450 MB
 CLASSES = [f"class {number}" for number in range(80)]
 
-# Each runs in a fresh process. The time includes Boxpaint's imports, and the memory is the process's peak.
+# Each runs in a fresh process. The time includes Boxpaint's imports, and the memory is the process's peak
+# (VmHWM, because ru_maxrss starts from the parent's).
 LOAD_JSON = "import json; document = json.load(open(sys.argv[1] + '/instances_train.json'))"
 READ_DATASET = "import boxpaint; dataset = boxpaint.read_dataset(sys.argv[1])"
 MEASURED = """
-import resource, sys, time
+import re, sys, time
 start = time.perf_counter()
 {}
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
@@ -117,7 +118,7 @@ def measure(title: str, code: str, folder: str, repeats: int) -> tuple[float, fl
     command = [sys.executable, "-c", MEASURED.format(code), folder]
     runs = [tuple(map(float, subprocess.check_output(command).split())) for _ in range(repeats)]
     seconds, peak = map(statistics.median, zip(*runs, strict=True))
-    megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
+    megabytes = peak * 1024 / 1e6
     print(f"{title}: {seconds:.2f} s, {megabytes:,.0f} MB", flush=True)
     return seconds, megabytes
 
