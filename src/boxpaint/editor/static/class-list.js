@@ -1,0 +1,67 @@
+// A searchable list of the model's classes.
+
+import { classRow, element, markChosen } from "./page.js";
+
+const MOST_LISTED = 300;
+
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+export class ClassList {
+  #input;
+  #rows;
+  #colours;
+  #choose;
+  #listed = [];
+  #marked;
+
+  /** `root` holds a search field and an element for the rows. */
+  constructor(root, colours, choose) {
+    [this.#input, this.#rows] = root.children;
+    this.#colours = colours;
+    this.#choose = (name) => {
+      this.#input.value = "";
+      this.#input.blur();
+      this.#fill();
+      choose(name);
+    };
+    this.#input.oninput = () => {
+      this.#fill();
+      this.mark(this.#listed[0]);
+    };
+    this.#input.onkeydown = (event) => this.#press(event);
+    this.#fill();
+  }
+
+  focus() {
+    this.#input.select();
+  }
+
+  mark(name) {
+    this.#marked = name;
+    markChosen(this.#rows, this.#listed.indexOf(name));
+  }
+
+  #fill() {
+    const wanted = folded(this.#input.value.trim());
+    const matches = [...this.#colours.keys()].filter((name) => folded(name).includes(wanted));
+    const rank = (name) => (folded(name) === wanted ? 0 : folded(name).startsWith(wanted) ? 1 : 2);
+    this.#listed = matches.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_LISTED);
+    const rows = this.#listed.map((name) => classRow(name, this.#colours.get(name), () => this.#choose(name)));
+    const unlisted = matches.length - rows.length;
+    if (unlisted) rows.push(element("p", {}, `Search to find ${unlisted} more.`));
+    if (!matches.length) rows.push(element("p", {}, "The model has no such class."));
+    this.#rows.replaceChildren(...rows);
+  }
+
+  #press(event) {
+    const at = this.#listed.indexOf(this.#marked);
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape") this.#input.blur();
+    if (event.key === "Enter" && at >= 0) this.#choose(this.#marked);
+    if (step && this.#listed[at + step]) {
+      this.mark(this.#listed[at + step]);
+      this.#rows.children[at + step].scrollIntoView({ block: "nearest" });
+    }
+    if (step || event.key === "Enter") event.preventDefault();
+  }
+}
