@@ -1,0 +1,1 @@
+"""Labelled datasets made of new layouts and their painted pictures."""

@@ -1,0 +1,165 @@
+"""`boxpaint.synthesize`: sample layouts, paint them, and write a dataset for training a detector."""
+
+import hashlib
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+from pydantic import ValidationError
+
+from boxpaint.data.dataset import Dataset, read_dataset, with_validation
+from boxpaint.data.images import open_rgb
+from boxpaint.drawing import as_tile, contact_sheet, draw_boxes, save_sheet
+from boxpaint.errors import BoxpaintError, explain, unknown_name
+from boxpaint.files import StrPath, written_aside
+from boxpaint.formats.records import Record
+from boxpaint.formats.writers import WRITERS
+from boxpaint.layout import Layout
+from boxpaint.model.model import Model
+from boxpaint.model.picture_folder import SHEET_NAME
+from boxpaint.synthesis.journal import Entry, Journal, Recipe
+from boxpaint.synthesis.sampler import LayoutSampler, Sample
+from boxpaint.terminal import progress, say
+
+if TYPE_CHECKING:
+    from boxpaint.metrics.adherence import Probe
+
+_CHUNK = 32  # samples painted together; always the same ones, so that resuming changes no pixel
+_MOST_DROPPED_IN_A_ROW = 500
+_ON_SHEET = 16
+
+
+def synthesize(
+    model: Model,
+    dataset: Dataset | StrPath,
+    out: StrPath,
+    *,
+    count: int,
+    label_format: str = "coco",
+    seed: int = 0,
+    mirror: bool = True,
+    favour_rare: bool = False,
+    min_adherence: float = 0,
+) -> None:
+    """Write `count` labelled pictures into the folder `out`, or resume doing so.
+
+    Args:
+        dataset: its training split gives the layouts, and its class ids are kept.
+        favour_rare: draw layouts as often for each class, however few boxes it has.
+        min_adherence: drop a picture unless the adherence probe recognises this share of its objects.
+    """
+    if label_format not in WRITERS:
+        raise BoxpaintError(unknown_name("format", label_format, WRITERS))
+    folder, writer = Path(out), WRITERS[label_format]
+    dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
+    dataset = with_validation(dataset, seed=0)  # what training held out stays out here too
+    _require_paintable(dataset, model)
+    try:
+        recipe = Recipe(
+            model=_model_digest(model),
+            data=_data_digest(dataset),
+            count=count,
+            format=label_format,
+            seed=seed,
+            mirror=mirror,
+            favour_rare=favour_rare,
+            min_adherence=min_adherence,
+        )
+    except ValidationError as error:
+        raise BoxpaintError(f"{explain(error)}.") from error
+    journal = Journal(folder, recipe)
+    if journal.is_finished():
+        say(f"{folder} is already finished.")
+        return
+    sampler = LayoutSampler(dataset.splits["train"], seed, mirror, favour_rare)
+    probe = _fit_probe(dataset, model) if min_adherence else None
+
+    with journal.writing():
+        done, next_sample = journal.recover()
+        if done:
+            say(f"Resuming {folder} after {done:,} of {count:,} pictures.")
+        kept = _kept_pictures(model, sampler, next_sample, probe, min_adherence)
+        with progress("Synthesizing", count, done) as bar:
+            for index, (number, sample, image) in zip(range(done, count), kept, strict=False):
+                file = f"{writer.image_folder}/synthetic-{seed}-{index:06}.png"
+                with written_aside(folder / file, sync=False) as aside:
+                    image.save(aside, "PNG", compress_level=1)
+                journal.add(Entry(file=file, sample=number, origins=sample.origins, layout=sample.layout))
+                next_sample = number + 1
+                bar.advance()
+        records = [Record(folder / entry.file, entry.layout, model.size) for entry in journal]
+        writer.write(folder, records, dataset.classes, dataset.class_ids)
+        _save_sheet(records[:_ON_SHEET], dataset.classes, folder / SHEET_NAME)
+    if probe:
+        say(f"The adherence probe dropped {next_sample - count:,} of {next_sample:,} pictures.")
+    say(f"Wrote {count:,} picture{'s' * (count != 1)} into {folder}. Contact sheet: {folder / SHEET_NAME}")
+
+
+def _require_paintable(dataset: Dataset, model: Model) -> None:
+    labels = np.unique(dataset.splits["train"].labels)
+    if not len(labels):
+        raise BoxpaintError(f"{dataset.path}: its training split has no boxes to make layouts from.")
+    if unknown := sorted({dataset.classes[label] for label in labels}.difference(model.classes)):
+        raise BoxpaintError(
+            f"{dataset.path}: {unknown_name('class', unknown[0], model.classes)} "
+            "Train or fine-tune the model on this dataset first."
+        )
+
+
+def _fit_probe(dataset: Dataset, model: Model) -> "Probe":
+    from boxpaint.metrics.adherence import fit_probe
+
+    return fit_probe(dataset, model.size, model.device)
+
+
+def _kept_pictures(
+    model: Model, sampler: LayoutSampler, first: int, probe: "Probe | None", min_adherence: float
+) -> Iterator[tuple[int, Sample, Image.Image]]:
+    """Samples from number `first` on, with their pictures, but for those that fail the probe."""
+    last_kept = first - 1
+    for start in itertools.count(first - first % _CHUNK, _CHUNK):
+        samples = [sampler.sample(start + place) for place in range(_CHUNK)]
+        layouts = [sample.layout for sample in samples]
+        images = model.generate(layouts)
+        seen = probe.predict(images, layouts) if probe else None
+        for place, number in enumerate(range(start, start + _CHUNK)):
+            if number >= first and (seen is None or _adherence(layouts[place], seen[place]) >= min_adherence):
+                last_kept = number
+                yield number, samples[place], images[place]
+        if number - last_kept > _MOST_DROPPED_IN_A_ROW:
+            raise BoxpaintError(
+                f"{number - last_kept} pictures in a row failed the adherence probe. Train the model "
+                f"further, or give a --min-adherence under {min_adherence:g} and another --out."
+            )
+
+
+def _adherence(layout: Layout, seen: list[str | None]) -> float:
+    right = [each.label == name for each, name in zip(layout.objects, seen, strict=True)]
+    return sum(right) / len(right) if right else 1
+
+
+def _save_sheet(records: list[Record], classes: list[str], path: Path) -> None:
+    tiles = [as_tile(open_rgb(record.path)) for record in records]
+    groups = [
+        (tile, draw_boxes(tile, each.layout, classes)) for tile, each in zip(tiles, records, strict=True)
+    ]
+    save_sheet(contact_sheet(groups, ["picture", "labels"]), path)
+
+
+def _model_digest(model: Model) -> str:
+    digest = hashlib.sha256(repr((model.classes, model.size)).encode())
+    for tensor in model.generator.state_dict().values():
+        digest.update(tensor.cpu().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _data_digest(dataset: Dataset) -> str:
+    split = dataset.splits["train"]
+    names = [path.name for path in split.paths]
+    digest = hashlib.sha256(repr((names, dataset.classes, dataset.class_ids, split.objects_shown)).encode())
+    for column in (split.offsets, split.labels, split.boxes):
+        digest.update(column.tobytes())
+    return digest.hexdigest()
