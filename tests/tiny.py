@@ -28,6 +28,7 @@ TRAINING = {
         "discriminator": {"name": "resnet", "width": 2, "gate_start": 0.5},
         "curriculum": {"name": "objblur", "share": 0.9},
         "batch_size": 3,
+        "validation.share": 0,
     },
 }
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from boxpaint.data.dataset import Dataset, read_dataset
     from boxpaint.formats.layout_file import read_layouts
     from boxpaint.layout import Layout, Object
+    from boxpaint.metrics.evaluate import evaluate
     from boxpaint.model.importing import import_checkpoint
     from boxpaint.model.latents import Latents
     from boxpaint.model.model import Model, load
@@ -26,6 +27,7 @@ _HOMES = {
     "ObjBlur": "curricula.objblur",
     "Object": "layout",
     "Run": "training.run",
+    "evaluate": "metrics.evaluate",
     "import_checkpoint": "model.importing",
     "interpolate": "model.variation",
     "load": "model.model",
@@ -44,6 +46,7 @@ __all__ = [
     "ObjBlur",
     "Object",
     "Run",
+    "evaluate",
     "import_checkpoint",
     "interpolate",
     "load",

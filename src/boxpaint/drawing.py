@@ -1,6 +1,8 @@
 """Pictures for people to look at: layouts, masks and contact sheets."""
 
+import base64
 import colorsys
+import io
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -94,6 +96,13 @@ def contact_sheet(
 def save_sheet(sheet: Image.Image, path: Path) -> None:
     with written_aside(path) as aside:
         sheet.save(aside, "PNG", compress_level=3)
+
+
+def data_url(picture: Image.Image) -> str:
+    """A lossless picture that a page can hold. It has pixels only: no metadata comes along."""
+    png = io.BytesIO()
+    picture.save(png, "PNG", compress_level=1, icc_profile=None)
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
 @cache

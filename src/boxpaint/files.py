@@ -46,3 +46,8 @@ def require_known_version(path: Path, version: int, newest: int) -> None:
         raise BoxpaintError(
             f"{path}: has format version {version}, and this Boxpaint reads up to {newest}. Upgrade Boxpaint."
         )
+
+
+def require_new_file(path: Path) -> None:
+    if path.exists():
+        raise BoxpaintError(f"{path}: already exists. Choose another --out.")

@@ -7,8 +7,12 @@ import typer
 from boxpaint.cli.check import check
 from boxpaint.cli.demo import demo
 from boxpaint.cli.download import download
+from boxpaint.cli.edit import edit
+from boxpaint.cli.export import export
 from boxpaint.cli.generate import generate
 from boxpaint.cli.import_checkpoint import import_checkpoint
+from boxpaint.cli.study import study, tally
+from boxpaint.cli.synthesize import synthesize
 from boxpaint.cli.train import train
 from boxpaint.errors import BoxpaintError
 
@@ -19,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, download, check, train, generate):
+for command in (demo, download, check, train, generate, edit, synthesize, study, tally, export):
     app.command()(command)
 app.command("import")(import_checkpoint)
 

@@ -7,11 +7,11 @@ import typer
 
 import boxpaint
 from boxpaint.cli.options import Benchmark, Images
-from boxpaint.cli.run_options import Device, Seed
+from boxpaint.cli.run_options import Device, Model, Seed, Split
 
 
 def generate(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, a run's folder, or cells.")],
+    model: Model,
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
     layouts: Annotated[
         Path | None,
@@ -36,9 +36,7 @@ def generate(
     ] = None,
     noise: Annotated[float, typer.Option(metavar="SCALE", help="Scale the layer noise.")] = 1.0,
     taint: Annotated[float, typer.Option(metavar="TAU", min=0, max=1, help="Muddy the raw masks.")] = 0.0,
-    split: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A dataset's split. Default: val, if it has one.")
-    ] = None,
+    split: Split = None,
     images: Images = None,
     benchmark: Benchmark = None,
     device: Device = None,

@@ -16,10 +16,10 @@ def import_checkpoint(
     ] = None,
 ) -> None:
     """Turn a generator file that LAMA's authors published into a model."""
+    from boxpaint.files import require_new_file
     from boxpaint.terminal import say
 
-    if out.exists():
-        raise boxpaint.BoxpaintError(f"{out}: already exists. Choose another --out.")
+    require_new_file(out)
     model = boxpaint.import_checkpoint(checkpoint, vocab)
     model.save(out)
     say(f"{out}: {model.size}, width {model.generator.settings.width}, {len(model.classes)} classes.")

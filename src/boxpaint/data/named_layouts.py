@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from boxpaint.data.dataset import read_dataset
+from boxpaint.data.dataset import Dataset, read_dataset
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.formats.layout_file import is_layout_file, read_layouts
 from boxpaint.layout import Layout
@@ -15,17 +15,22 @@ def read_named_layouts(
     """A dataset's layouts bear their pictures' stems, to pair the two. Others are numbered."""
     if is_layout_file(path):
         return numbered(read_layouts(path))
-    splits = read_dataset(path, images=images, benchmark=benchmark).splits
-    split = split or ("val" if "val" in splits else next(iter(splits)))
-    if split not in splits:
-        raise BoxpaintError(f"{path}: {unknown_name('split', split, splits)}")
-    records = list(splits[split])
+    dataset = read_dataset(path, images=images, benchmark=benchmark)
+    records = list(dataset.splits[choose_split(dataset, split)])
     # Pictures in different folders may share a stem, and many file systems ignore case.
     unique = len({record.path.stem.casefold() for record in records}) == len(records)
     return {
         record.path.stem if unique else f"{index:05}-{record.path.stem}": record.layout
         for index, record in enumerate(records)
     }
+
+
+def choose_split(dataset: Dataset, name: str | None) -> str:
+    """The split named, or else "val", or else the first."""
+    name = name or ("val" if "val" in dataset.splits else next(iter(dataset.splits)))
+    if name not in dataset.splits:
+        raise BoxpaintError(f"{dataset.path}: {unknown_name('split', name, dataset.splits)}")
+    return name
 
 
 def numbered(layouts: Sequence[Layout]) -> dict[str, Layout]:

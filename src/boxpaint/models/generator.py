@@ -104,9 +104,10 @@ class Generator(nn.Module):
         raw = layouts.unpack(self._placed(codes, boxes))
         codes = layouts.unpack(codes)
         if self.background is not None:
-            frames = F.pad(boxes.new_ones(len(layouts), 2), (2, 0))
+            batch = valid.shape[0]  # len() would fix the batch size in an exported graph
+            frames = F.pad(boxes.new_ones(batch, 2), (2, 0))
             # Reversed, the picture's latent is as good as an independent one, and no more is drawn.
-            code = self._codes(self.background.expand(len(layouts), -1), draws.image.flip(1), frames)
+            code = self._codes(self.background.expand(batch, -1), draws.image.flip(1), frames)
             mask = _uncovered(raw) if self.settings.background == "under" else self._placed(code, frames)
             raw, codes = torch.cat([raw, mask[:, None]], 1), torch.cat([codes, code[:, None]], 1)
             valid = F.pad(valid, (0, 1), value=True)

@@ -13,6 +13,7 @@ from boxpaint.models.projected_discriminator import ProjectedSettings
 from boxpaint.models.resnet_discriminator import ResNetSettings
 from boxpaint.settings import Settings
 from boxpaint.training.adversarial import AdversarialSettings
+from boxpaint.training.validation import ValidationSettings
 
 DiscriminatorSettings = Annotated[ProjectedSettings | ResNetSettings, Field(discriminator="name")]
 
@@ -27,6 +28,7 @@ class Config(Settings):
     discriminator: DiscriminatorSettings
     objective: AdversarialSettings
     curriculum: Annotated[AnyCurriculum, Field(discriminator="name")]
+    validation: ValidationSettings = ValidationSettings()
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
