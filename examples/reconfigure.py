@@ -1,6 +1,6 @@
 """Sheets like figures S6 and S7 of the LAMA supplement: add objects one by one, then move and grow one.
 
-python examples/reconfigure.py cells sheet.png
+python examples/reconfigure.py MODEL sheet.png [layout.json]
 """
 
 import sys
@@ -12,7 +12,8 @@ from boxpaint.drawing import as_tile, contact_sheet, draw_layout, save_sheet
 STEPS = 6
 
 model = boxpaint.load(sys.argv[1])
-(scene,) = boxpaint.variations(model.examples[0], 1)  # now every seed is fixed
+starts = boxpaint.read_layouts(sys.argv[3]) if sys.argv[3:] else model.examples
+(scene,) = boxpaint.variations(starts[0], 1)  # now every seed is fixed
 adding = [
     scene.model_copy(update={"objects": scene.objects[: round(len(scene.objects) * (step + 1) / STEPS)]})
     for step in range(STEPS)
