@@ -53,7 +53,9 @@ def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> 
         pen.rectangle(corners.tolist(), fill=(*colour, 24), outline=colour)
     for label, colour, corners in marks:  # after every box, so that no outline crosses a name
         *_, text_width, text_height = pen.textbbox((0, 0), label, font=_font(10))
-        x, y = min(corners[0], max(right - text_width - 2, 0)), min(corners[1], bottom - text_height - 1)
+        x, y = min(corners[0], max(right - text_width - 2, 0)), corners[1]
+        if corners[3] - y < 2 * text_height:  # the name would hide so small a box
+            y = y - text_height - 2 if y > text_height + 2 else corners[3] + 1
         pen.rectangle((x, y, x + text_width + 2, y + text_height + 1), fill=colour)
         pen.text((x + 1, y), label, fill=_PAPER, font=_font(10))
     return drawn

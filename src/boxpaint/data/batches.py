@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from boxpaint.data.split import Split
+from boxpaint.data.split import Split, mirrored_boxes
 from boxpaint.devices import upload
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.seeds import derive_seed
@@ -32,6 +32,7 @@ class Batches:
     ) -> None:
         self._split, self._pixels, self._batch_size = split, pixels, batch_size
         self._seed, self._device = seed, device
+        self._reversed_columns = np.arange(pixels.shape[2])[::-1].copy()
         self._epoch_length = len(split) * (2 if mirror else 1)
         self._epoch, self._order = -1, np.empty(0, np.int64)
 
@@ -42,12 +43,13 @@ class Batches:
             objects = self._split.shown(index, derive_seed(self._seed, "shown", position))
             image, corners = self._pixels[index], self._split.boxes[objects]
             if mirrored:
-                image, corners = image[:, ::-1], corners[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0)
+                image = image.take(self._reversed_columns, 1)  # far faster than copying [:, ::-1]
+                corners = mirrored_boxes(corners)
             images.append(image)
             boxes.append(corners)
             labels.append(self._split.labels[objects])
         pixels = upload(torch.from_numpy(np.stack(images)), self._device).permute(0, 3, 1, 2)
-        return Batch(pixels / 127.5 - 1, LayoutBatch.pad(boxes, labels).to(self._device))
+        return Batch(pixels.float().div_(127.5).sub_(1), LayoutBatch.pad(boxes, labels).to(self._device))
 
     def _shuffled(self, position: int) -> int:
         epoch, place = divmod(position, self._epoch_length)
