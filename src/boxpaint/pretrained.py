@@ -61,7 +61,7 @@ def load_fid_inception(file: Path, way_out: str) -> nn.Module:
 
 def load_resnext(file: Path, way_out: str) -> nn.Module:
     """torchvision's ResNeXt-101 32x8d, up to its pooled features."""
-    from torchvision.models import resnext101_32x8d
+    from torchvision.models import resnext101_32x8d  # type: ignore[import-untyped]
 
     with torch.device("meta"):
         network = resnext101_32x8d()
@@ -149,6 +149,7 @@ def _cached(source: str, files: tuple[str, ...]) -> Path | None:
 def _load_transformers(auto_class: str, source: str, files: tuple[str, ...], way_out: str) -> nn.Module:
     transformers = import_extra("transformers", "evaluate")
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # its report on the weights is checked below
     folder = find_folder(source, way_out, files)
     with _loading(source, "transformers", way_out):
         network, report = getattr(transformers, auto_class).from_pretrained(

@@ -94,10 +94,8 @@ def fit_probe(
     network = replace(network, side=_CROP_SIDES[network.kind], usual_side=_CROP_SIDES[network.kind])
 
     per_class = int(np.clip(crops_in_all // (len(dataset.classes) + 1), 4, crops_in_all // 10))
-    owners = np.repeat(np.arange(len(train)), np.diff(train.offsets))
-    chosen = Objects(owners, train.boxes, train.labels).at_most(per_class)
-    objects = Objects(*map(np.concatenate, zip(chosen, _backgrounds(train, chosen, per_class), strict=True)))
-    objects = objects.take(np.argsort(objects.owners, kind="stable"))
+    chosen = Objects.of_split(train).at_most(per_class)
+    objects = chosen.joined(_backgrounds(train, chosen, per_class))
     used, owners = np.unique(objects.owners, return_inverse=True)
     pictures = Pictures.of_split("training", train.where(np.isin(range(len(train)), used)), parse_size(size))
 
@@ -131,9 +129,9 @@ def fit_linear(features: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """Logistic regression with classes weighted alike: a weight [D, K] and a bias [K]."""
     mean = features.mean(0)
     scale = (features - mean).square().mean().sqrt().clamp(min=1e-12)
-    inputs, counts = (features - mean) / scale, targets.bincount()
-    weight = torch.zeros(features.shape[1], len(counts), requires_grad=True)
-    bias = torch.zeros(len(counts), requires_grad=True)
+    inputs, counts = ((features - mean) / scale).double(), targets.bincount().double()
+    weight = inputs.new_zeros(features.shape[1], len(counts), requires_grad=True)
+    bias = inputs.new_zeros(len(counts), requires_grad=True)
     optimiser = torch.optim.LBFGS(
         [weight, bias], max_iter=100, history_size=10, line_search_fn="strong_wolfe"
     )
@@ -146,4 +144,5 @@ def fit_linear(features: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         return value.detach()
 
     optimiser.step(loss)
-    return weight.detach() / scale, bias.detach() - mean @ weight.detach() / scale
+    plain = weight.detach().float() / scale  # for features as they come
+    return plain, bias.detach().float() - mean @ plain

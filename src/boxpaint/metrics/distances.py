@@ -45,12 +45,15 @@ def kernel_distance(one: Tensor, other: Tensor) -> float:
 
 
 def inception_score(logits: Tensor, splits: int) -> tuple[float, float]:
-    """The mean and the standard deviation over splits. Rows are sorted and then shuffled, so that their
-    order has no effect."""
-    order = logits[:, 0].argsort()[np.random.default_rng(0).permutation(len(logits))]
-    scores = []
+    """The mean and the standard deviation over splits."""
+    order, scores = shuffled(logits), []
     for rows in order.tensor_split([len(order) * at // splits for at in range(1, splits)]):
         chances = logits[rows].double().softmax(1)
         entropies = torch.special.entr(chances.mean(0)).sum(), torch.special.entr(chances).sum(1).mean()
         scores.append(float((entropies[0] - entropies[1]).exp()))
     return float(np.mean(scores)), float(np.std(scores))
+
+
+def shuffled(logits: Tensor) -> Tensor:
+    """An order of the rows that mixes them and is the same whichever order they came in."""
+    return logits[:, 0].argsort()[np.random.default_rng(0).permutation(len(logits))]

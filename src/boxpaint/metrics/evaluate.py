@@ -66,11 +66,14 @@ def evaluate(
     wanted, is_named = _metrics(
         metrics, rules, with_detection=bool(detections) or "detector" in (networks or {})
     )
-    _check_numbers(layouts, samples, networks or {}, sides or {})
-    dataset, split, listed = _splits(
-        dataset if isinstance(dataset, Dataset) else read_dataset(dataset), split
-    )
-    whole, notes = dataset.splits[split], []
+    _check_counts(layouts, samples)
+    _check_networks(networks or {}, sides or {}, protocol)
+    if detections and "detector" in (networks or {}):
+        raise BoxpaintError("give either --detector or --detections, not both.")
+    read = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
+    dataset, split, listed_name = _splits(read, split)
+    whole, listed = dataset.splits[split], read.splits[listed_name]
+    notes: list[str] = []
 
     source: Painter | Folder
     if isinstance(model, Model) or not Path(model).is_dir() or (Path(model) / MODEL_NAME).exists():
@@ -93,6 +96,7 @@ def evaluate(
         study = Study(
             dataset=dataset,
             split_name=split,
+            listed_name=listed_name,
             split=scored,
             positions=[positions[file] for file in scored.files],
             source=source,
@@ -147,13 +151,14 @@ def _metrics(names: Sequence[str] | None, rules: Protocol, with_detection: bool)
     return [name for name in METRICS if name in chosen], bool(names)
 
 
-def _check_numbers(
-    layouts: int | None, samples: int | None, networks: Mapping[str, StrPath], sides: Mapping[str, int]
-) -> None:
+def _check_counts(layouts: int | None, samples: int | None) -> None:
     if layouts is not None and layouts < 2:
         raise BoxpaintError(f"--layouts is {layouts}. Give 2 or more.")
     if samples is not None and not 1 <= samples <= MOST_SAMPLES:
         raise BoxpaintError(f"--samples is {samples}. Give from 1 to {MOST_SAMPLES}.")
+
+
+def _check_networks(networks: Mapping[str, StrPath], sides: Mapping[str, int], protocol: str) -> None:
     for kind in [*networks, *sides]:
         if kind not in KINDS:
             raise BoxpaintError(unknown_name("network", kind, KINDS))
@@ -162,9 +167,14 @@ def _check_numbers(
             raise BoxpaintError(f"the input size of {kind} cannot be changed. Leave it out of --side.")
         if not least <= side <= MAX_SIDE:
             raise BoxpaintError(f"--side {kind}={side}: give from {least} to {MAX_SIDE} pixels.")
+    used = dict.fromkeys(PROTOCOLS[protocol].networks.values())
+    for kind in {*networks, *sides}.difference(used):
+        raise BoxpaintError(
+            f"protocol {protocol} does not use {kind}, only {', '.join(used)}. Choose another --protocol."
+        )
 
 
-def _splits(read: Dataset, name: str | None) -> tuple[Dataset, str, Split]:
+def _splits(read: Dataset, name: str | None) -> tuple[Dataset, str, str]:
     """The dataset as training saw it, the split to score, and the split as read that holds its pictures."""
     dataset = with_validation(read, seed=0) if "train" in read.splits else read
     name = name or ("val" if "val" in dataset.splits else next(iter(dataset.splits)))
@@ -172,7 +182,7 @@ def _splits(read: Dataset, name: str | None) -> tuple[Dataset, str, Split]:
         raise BoxpaintError(f"{read.path}: {unknown_name('split', name, dataset.splits)}")
     if len(dataset.splits[name]) < 2:
         raise BoxpaintError(f"{read.path}: the split {name} has one picture. Choose another --split.")
-    return dataset, name, read.splits[name if name in read.splits else "train"]
+    return dataset, name, name if name in read.splits else "train"
 
 
 def _model_size(model: Model, scored: Split, size: SizeLike | None, dataset: Dataset) -> Size:

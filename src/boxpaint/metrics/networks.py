@@ -14,6 +14,7 @@ from torch import Tensor
 
 from boxpaint import pretrained
 from boxpaint.devices import upload
+from boxpaint.metrics.average_precision import MOST_DETECTIONS
 
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -31,6 +32,7 @@ class Kind:
     side: int  # of its input
     least_side: int | None  # None if the side cannot be changed
     load: Callable[[Any, str], Parts]
+    name: str = ""  # with those weights, if not the kind's
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,10 @@ class Network:
 
     @property
     def name(self) -> str:
-        weights = "" if self.digest.startswith(KINDS[self.kind].digest) else f"-{self.digest[:8]}"
-        return self.kind + weights + (f"-{self.side}px" if self.side != self.usual_side else "")
+        usual = KINDS[self.kind]
+        has_usual_weights = self.digest.startswith(usual.digest)
+        name = (usual.name or self.kind) if has_usual_weights else f"{self.kind}-{self.digest[:8]}"
+        return name + (f"-{self.side}px" if self.side != self.usual_side else "")
 
     def describe(self) -> dict[str, Any]:
         return {"name": self.name, "source": self.source, "sha256": self.digest, "side": self.side or None}
@@ -54,7 +58,7 @@ class Network:
     @torch.inference_mode()
     def __call__(self, *batches: Sequence[Image.Image]) -> Tensor:
         """Features [B, D] on the host. Always float32: a score must not depend on the device."""
-        pixels = (upload(torch.from_numpy(np.stack(each)), self.device) for each in batches)
+        pixels = (upload(torch.from_numpy(np.array(each)), self.device) for each in batches)
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return self.parts.run(self.side, *(each.permute(0, 3, 1, 2) for each in pixels)).cpu()
 
@@ -106,6 +110,25 @@ def _dinov2(source: str, way_out: str) -> Parts:
     return Parts(network, run)
 
 
+def _detector(source: str, way_out: str) -> Parts:
+    network, processor = pretrained.load_detector(source, way_out)
+
+    def run(side: int, pixels: Tensor) -> Tensor:
+        """A picture's features are its detections, each x0, y0, x1, y1, confidence, class; padded with -1."""
+        inputs = processor(list(pixels.cpu()), size={"height": side, "width": side}, return_tensors="pt")
+        outputs = network(**inputs.to(pixels.device))
+        rows = torch.full((len(pixels), MOST_DETECTIONS, 6), -1.0)
+        found = processor.post_process_object_detection(
+            outputs, threshold=0, target_sizes=[(1, 1)] * len(rows)
+        )
+        for own, each in zip(rows, found, strict=True):
+            best = each["scores"].argsort(descending=True)[:MOST_DETECTIONS]
+            own[: len(best)] = torch.column_stack([each["boxes"], each["scores"], each["labels"]])[best]
+        return rows.flatten(1)
+
+    return Parts(network, run)
+
+
 def _fid_inception(file: Path, way_out: str) -> Parts:
     network: Any = pretrained.load_fid_inception(file, way_out)
     # The original Inception Score leaves out the last layer's bias.
@@ -129,6 +152,7 @@ KINDS = {
     "tv-inception": Kind("timm/inception_v3.tv_in1k", "9c452c63", 299, 75, _timm),
     "dinov2": Kind("facebook/dinov2-small", "ae1e99fc", 224, 28, _dinov2),
     "resnet18": Kind("timm/resnet18.a1_in1k", "80c49dee", 224, 32, _timm),
+    "detector": Kind("facebook/detr-resnet-50", "830f5e2e", 512, 32, _detector, "detr-resnet-50"),
     "fid-inception": Kind(
         f"{_FIDELITY}/weights-inception-2015-12-05-6726825d.pth", "6726825d", 299, None, _fid_inception
     ),

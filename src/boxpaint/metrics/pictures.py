@@ -36,8 +36,16 @@ class Objects(NamedTuple):
             np.array([index.get(each.label, -1) for each in objects], np.intp),
         )
 
+    @classmethod
+    def of_split(cls, split: Split) -> Self:
+        return cls(np.repeat(np.arange(len(split)), np.diff(split.offsets)), split.boxes, split.labels)
+
     def take(self, rows: NDArray[Any]) -> Self:
         return type(self)(self.owners[rows], self.boxes[rows], self.labels[rows])
+
+    def joined(self, other: "Objects") -> Self:
+        columns: list[Any] = [np.concatenate(pair) for pair in zip(self, other, strict=True)]
+        return type(self)(*columns).take(np.argsort(columns[0], kind="stable"))
 
     def at_most(self, per_class: int) -> Self:
         """A fixed draw of each class's objects."""

@@ -28,12 +28,14 @@ PAPER_NETWORKS = {
     "manifold": "resnext101",
     "diversity": "lpips-alexnet",
     "dinov2": "dinov2",
+    "detector": "detector",
 }
 _HUB_NETWORKS = {
     "inception": "tv-inception",
     "manifold": "tv-inception",
     "diversity": "dinov2",
     "dinov2": "dinov2",
+    "detector": "detector",
 }
 _OF_SCENES = "fid", "kid", "is", "precision", "recall", "consistency", "diversity", "mask-entropy"
 _OF_OBJECTS = "scene-fid", "crop-precision", "crop-recall", "crop-consistency", "cas", "detection"

@@ -1,6 +1,7 @@
 """What an evaluation gives back."""
 
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import Any, Literal
 
 from PIL import Image
@@ -71,31 +72,43 @@ class Evaluation:
             for each in self.entries
         ]
 
-    def worst_classes(self, count: int) -> list[tuple[str, ...]]:
-        """A table of the classes that adherence recognises least often. Empty if it was not scored."""
-        classes = next((each.details["classes"] for each in self.entries if "adherence" in each.name), {})
-        rows: list[tuple[str, ...]] = [
-            (name, number(own["score"]), number(own["real"]), f"{own['boxes']:,}", own["mistaken_for"] or "")
-            for name, own in sorted(classes.items(), key=lambda item: item[1]["score"])[:count]
+    def worst_classes(self, count: int) -> list[list[tuple[str, ...]]]:
+        """A table for each score that is given by class. The worst fall furthest short of real pictures."""
+        tables: list[list[tuple[str, ...]]] = []
+        for each in self.entries:
+            if "classes" in each.details and "-filtered" not in each.name:
+                ranked = sorted(each.details["classes"].items(), key=lambda item: shortfall(item[1]))
+                rows = [
+                    (name, number(own["score"]), number(own["real"]), own.get("mistaken_for") or "")
+                    for name, own in ranked[:count]
+                ]
+                heading = "class", each.name, "real", "taken for" * any(row[3] for row in rows)
+                tables.append([heading, *rows])
+        return tables
+
+    def remarks(self) -> list[str]:
+        unscored = {each.name: each.details.get("unscored") for each in self.entries}
+        return self.notes + [
+            f"Classes that {name} does not score ({len(classes):,}): {shorten(', '.join(classes), 300)}"
+            for name, classes in unscored.items()
+            if classes and "-filtered" not in name
         ]
-        return rows and [("class", "adherence", "real", "boxes", "taken for"), *rows]
 
     def __str__(self) -> str:
-        parts = [
-            self.heading(),
-            _aligned(self.table()),
-            _aligned(self.worst_classes(5)),
-            "\n".join(self.notes),
-        ]
-        return "\n\n".join(filter(None, parts))
+        tables = map(aligned, [self.table(), *self.worst_classes(5)])
+        return "\n\n".join([self.heading(), *tables, "\n".join(self.remarks())]).rstrip()
 
     __repr__ = __str__
+
+
+def shortfall(class_details: dict[str, Any]) -> float:
+    return class_details["score"] - (class_details["real"] or 0)
 
 
 def number(value: float | None) -> str:
     return "-" if value is None else f"{value:.1f}" if abs(value) >= 100 else f"{value:.4f}"
 
 
-def _aligned(rows: list[tuple[str, ...]]) -> str:
+def aligned(rows: list[tuple[str, ...]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch.nn.functional as F
@@ -13,14 +13,15 @@ from boxpaint.metrics.distances import inception_score
 from boxpaint.metrics.features import extract, features_of
 from boxpaint.metrics.manifold import NEIGHBOURS, Overlap, overlap
 from boxpaint.metrics.networks import Network
-from boxpaint.metrics.pictures import Pictures
+from boxpaint.metrics.pictures import Pictures, crops
 from boxpaint.metrics.protocols import PAPER_NETWORKS
-from boxpaint.metrics.result import Score
+from boxpaint.metrics.result import Gallery, Score, shortfall
 from boxpaint.metrics.sources import Painter
 from boxpaint.metrics.study import Study
 
 IS_SPLITS = 5
 _JUDGED_PER_CLASS = 250
+_SHOWN_CLASSES, _SHOWN_CROPS = 6, 4
 
 Unit = Literal["pictures", "crops"]
 
@@ -107,7 +108,20 @@ def adherence(study: Study) -> list[Score]:
         _named("adherence", "dinov2", probe.network),
         (mean_accuracy(generated), mean_accuracy(real)),
     )
-    return [Score(name, *values, "higher", probe.network.describe(), sizes, details)]
+    return [
+        Score(name, *values, "higher", probe.network.describe(), sizes, details, _worst_crops(study, classes))
+    ]
+
+
+def _worst_crops(study: Study, classes: dict[str, dict[str, Any]]) -> Gallery:
+    rows = []
+    for name in sorted(classes, key=lambda name: shortfall(classes[name]))[:_SHOWN_CLASSES]:
+        objects = study.real.objects
+        objects = objects.take(objects.labels == study.dataset.classes.index(name)).at_most(_SHOWN_CROPS)
+        rows.append(
+            (name, [crop for each in (study.generated, study.real) for crop in crops(each, objects, 72)])
+        )
+    return Gallery("Crops of the worst classes", ["generated crops", "the same boxes in real pictures"], rows)
 
 
 def entropy(study: Study) -> list[Score]:

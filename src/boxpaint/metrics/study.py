@@ -24,6 +24,7 @@ Made = TypeVar("Made")
 class Study:
     dataset: Dataset
     split_name: str
+    listed_name: str  # of the split as it was read: "train", where the scored one was held out of it
     split: Split  # the pictures whose layouts are scored
     positions: list[int]  # theirs in the split as it was read; seeds come from these
     source: Painter | Folder

@@ -7,8 +7,11 @@ from functools import partial
 import numpy as np
 
 from boxpaint.metrics import scorers
+from boxpaint.metrics.classifier import classification
+from boxpaint.metrics.detection import detection, detection_lacks
 from boxpaint.metrics.distances import frechet_distance, kernel_distance
 from boxpaint.metrics.manifold import NEIGHBOURS, Overlap
+from boxpaint.metrics.memorisation import memorisation
 from boxpaint.metrics.result import Score
 from boxpaint.metrics.sources import Folder
 from boxpaint.metrics.study import Study
@@ -49,6 +52,12 @@ def _training_boxes(study: Study) -> str | None:
     return None
 
 
+def _training_pictures(study: Study) -> str | None:
+    return (
+        "a training split of 5 pictures or more" if len(study.dataset.splits.get("train", ())) < 5 else None
+    )
+
+
 def _distance(name: str, role: str, unit: scorers.Unit = "pictures") -> Metric:
     measure = kernel_distance if name == "kid" else frechet_distance
     score = partial(scorers.distance, name=name, role=role, measure=measure, unit=unit)
@@ -70,5 +79,8 @@ METRICS = {
     **{f"crop-{part}": _manifold(part, "crops") for part in Overlap._fields},
     "diversity": Metric(scorers.diversity, "diversity", _two_samples),
     "adherence": Metric(scorers.adherence, "dinov2", _training_boxes),
+    "cas": Metric(classification, None, _crops(2)),
+    "detection": Metric(detection, None, detection_lacks),
     "mask-entropy": Metric(scorers.entropy, None, _model),
+    "memorisation": Metric(memorisation, None, _training_pictures),
 }

@@ -13,12 +13,14 @@ from boxpaint.errors import BoxpaintError
 from boxpaint.model.model import Model
 from boxpaint.seeds import derive_seed
 from boxpaint.terminal import progress, say
+from boxpaint.training.board import board
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config
 from boxpaint.training.objective import Objective
 from boxpaint.training.run import Run, State
 from boxpaint.training.samples import SampleSheet
 from boxpaint.training.signals import held_signals
+from boxpaint.training.validation import Validation
 
 LOG_STEPS = 10  # losses stay on the device in between
 SAVE_SECONDS = 60, 600  # the wait for a save is a quarter of the run so far, within these bounds
@@ -41,7 +43,12 @@ class Loop:
 
     def train(self) -> None:
         """Train until the budget is spent or a signal asks to stop, and save."""
-        with held_signals() as asked_to_stop, progress("Training", 1, self.clock.progress) as bar:
+        validation = Validation(self.run, self.config, self.dataset, self.device)
+        with (
+            held_signals() as asked_to_stop,
+            progress("Training", 1, self.clock.progress) as bar,
+            board(self.run.board_folder, self.clock.step) as write_board,
+        ):
             if self.clock.step == 0:
                 self._save_state()
             started = time.monotonic() - self.clock.seconds
@@ -56,13 +63,18 @@ class Loop:
                 wait = min(max(self._saved.seconds / 4, SAVE_SECONDS[0]), SAVE_SECONDS[1])
                 saving = leaving or self.clock.seconds - self._saved.seconds >= wait
                 if saving or self.clock.step % LOG_STEPS == 0:
-                    self._log(unread)
-                    unread = []
+                    entry, unread = self._entry(unread), []
+                    if not asked_to_stop():
+                        entry |= validation.check(self.clock, self._snapshot)
+                    self.run.append_log(entry)
+                    write_board(entry)
                 if saving:
                     self._save_state()
                     self.publish()
                 rate = self.clock.step * self.config.batch_size / self.clock.seconds
-                bar.update(self.clock.progress, f"step {self.clock.step:,}, {rate:.1f} pictures/s")
+                bar.update(
+                    self.clock.progress, f"step {self.clock.step:,}, {rate:.1f} pictures/s{validation.note}"
+                )
             if self.clock.progress < 1:
                 say(f"Stopped at step {self.clock.step:,} and saved. Give the same command again to go on.")
 
@@ -74,16 +86,19 @@ class Loop:
 
     def publish(self) -> None:
         """Write the model and its sheet of samples."""
-        layouts = (self.batches[step].layouts for step in range(_STATISTICS_BATCHES))
-        generator = self.objective.snapshot(layouts, self._random("snapshot"))
-        model = Model(generator, self.dataset.classes, self.dataset.class_ids, self.sheet.layouts)
+        model = self._snapshot()
         model.save(self.run.model_path)
         save_sheet(self.sheet.draw(model), self.run.sheet_path(self.clock.step))
+
+    def _snapshot(self) -> Model:
+        layouts = (self.batches[step].layouts for step in range(_STATISTICS_BATCHES))
+        generator = self.objective.snapshot(layouts, self._random("snapshot"))
+        return Model(generator, self.dataset.classes, self.dataset.class_ids, self.sheet.layouts)
 
     def _random(self, *purpose: int | str) -> torch.Generator:
         return torch.Generator(self.device).manual_seed(derive_seed(self.config.seed, *purpose))
 
-    def _log(self, unread: list[dict[str, Tensor]]) -> None:
+    def _entry(self, unread: list[dict[str, Tensor]]) -> dict[str, float]:
         losses = {name: torch.stack([each[name] for each in unread]).cpu() for name in unread[0]}
         faults = [
             (self.clock.step - len(unread) + 1 + index, name, value)
@@ -94,16 +109,14 @@ class Loop:
         if faults:
             step, name, value = min(faults, key=lambda fault: fault[0])
             raise self._diverged(f"{name} became {value.item()} at step {step:,}")
-        self.run.append_log(
-            {
-                "step": self.clock.step,
-                "pictures": self.clock.step * self.config.batch_size,
-                "seconds": round(self.clock.seconds, 2),
-                "progress": self.clock.progress,
-                "blur": self.config.curriculum.strength(self.clock.progress),
-                **{name: values.mean().item() for name, values in losses.items()},
-            }
-        )
+        return {
+            "step": self.clock.step,
+            "pictures": self.clock.step * self.config.batch_size,
+            "seconds": round(self.clock.seconds, 2),
+            "progress": self.clock.progress,
+            "blur": self.config.curriculum.strength(self.clock.progress),
+            **{name: values.mean().item() for name, values in losses.items()},
+        }
 
     def _save_state(self) -> None:
         state = self.objective.state_dict()

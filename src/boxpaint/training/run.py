@@ -49,7 +49,9 @@ class Run:
     def __init__(self, folder: StrPath) -> None:
         self.folder = Path(folder)
         self.model_path = self.folder / MODEL_NAME
-        self._record_path = self.folder / "config.json"
+        self.best_path = self.folder / "best.safetensors"  # by validation, if there was any
+        self.board_folder = self.folder / "tensorboard"
+        self.record_path = self.folder / "config.json"
         self._state_path = self.folder / "state.pt"
         self._log_path = self.folder / "log.jsonl"
 
@@ -65,7 +67,12 @@ class Run:
     def log(self) -> list[dict[str, float]]:
         """The entries of `log.jsonl`, without a last line that was cut short."""
         lines = self._log_path.read_bytes().split(b"\n")[:-1] if self._log_path.exists() else []
-        return [json.loads(line) for line in lines]
+        try:
+            return [json.loads(line) for line in lines if line.strip()]
+        except ValueError as error:
+            raise BoxpaintError(
+                f"{self._log_path}: has a line that is not JSON. Remove that line."
+            ) from error
 
     def append_log(self, entry: dict[str, float]) -> None:
         with self._log_path.open("ab") as file:
@@ -73,17 +80,17 @@ class Run:
 
     def read_record(self) -> RunRecord | None:
         """The record of the run that is here, or None if the folder is free for a new one."""
-        if not self._record_path.is_file():
+        if not self.record_path.is_file():
             require_unused_folder(self.folder)
             return None
         try:
-            document = json.loads(self._record_path.read_bytes())
-            require_known_version(self._record_path, document["format_version"], FORMAT_VERSION)
+            document = json.loads(self.record_path.read_bytes())
+            require_known_version(self.record_path, document["format_version"], FORMAT_VERSION)
             return RunRecord.model_validate(document)
         except (ValueError, KeyError, TypeError) as error:
             cause = f" ({explain(error)})" if isinstance(error, ValidationError) else ""
             raise BoxpaintError(
-                f"{self._record_path}: is not the record of a Boxpaint run{cause}. Choose another --out."
+                f"{self.record_path}: is not the record of a Boxpaint run{cause}. Choose another --out."
             ) from error
 
     def read_state(self) -> State | None:
@@ -123,8 +130,8 @@ class Run:
 
     def begin(self, record: RunRecord, step: int) -> None:
         """Get ready to train on from `step`, clearing what a killed process wrote after its last save."""
-        if not self._record_path.exists():
-            write_whole(self._record_path, record.model_dump_json(indent=2).encode() + b"\n")
+        if not self.record_path.exists():
+            write_whole(self.record_path, record.model_dump_json(indent=2).encode() + b"\n")
         write_whole(self._log_path, b"".join(_line(entry) for entry in self.log() if entry["step"] <= step))
         for leftover in self.folder.glob(".*.partial"):
             leftover.unlink()

@@ -1,13 +1,153 @@
-"""Cheap scores during training, and the best model so far."""
+"""Cheap scores during training, within a share of its time, and the best model so far."""
 
-from typing import Annotated
+import json
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
+import torch
 from pydantic import Field
 
+from boxpaint.data.dataset import Dataset
+from boxpaint.data.pixels import cache_folder
+from boxpaint.errors import BoxpaintError
+from boxpaint.files import write_whole
+from boxpaint.metrics.adherence import Probe, fit_probe, mean_accuracy
+from boxpaint.metrics.distances import kernel_distance
+from boxpaint.metrics.features import features_of
+from boxpaint.metrics.networks import KINDS, Network, load_network
+from boxpaint.metrics.pictures import Pictures, some_of
+from boxpaint.model.model import Model
+from boxpaint.pretrained import is_at_hand
 from boxpaint.settings import Settings
+from boxpaint.terminal import say
+from boxpaint.training.clock import Clock
+
+if TYPE_CHECKING:  # these import ValidationSettings
+    from boxpaint.training.config import Config
+    from boxpaint.training.run import Run
+
+SCORE_PREFIXES = "kid-", "adherence-"
+START_SECONDS = 4  # a guess at what starting costs whatever the model: the network, the probe, real features
+_FIRST_AT, _MOST_CHECKS = 0.2, 40
+_LARGEST_SIDE = 128
+_FITTED_CROPS, _JUDGED_CROPS = 800, 200
 
 
 class ValidationSettings(Settings):
     share: Annotated[float, Field(ge=0, le=0.5)] = 0.06  # of the run's time, at most; 0 turns validation off
     layouts: Annotated[int, Field(ge=2, le=10_000)] = 96
-    network: Annotated[str, Field(min_length=1)] = "timm/resnet18.a1_in1k"  # never downloaded for this
+    network: Annotated[str, Field(min_length=1)] = KINDS["resnet18"].source  # never downloaded for this
+
+
+class Schedule:
+    """Spreads checks evenly over what is left of a run, as many as its share of the time pays for."""
+
+    def __init__(self, share: float, pictures_a_check: int, batch_size: int) -> None:
+        self._share, self._steps_a_check = share, pictures_a_check / batch_size
+        self._costs: list[float] = []
+        self._last = 0.0
+
+    def record(self, progress: float, seconds: float) -> None:
+        self._last = progress
+        self._costs.append(seconds)
+
+    def is_due(self, clock: Clock) -> bool:
+        budget = self._share * clock.seconds / clock.progress
+        if not self._costs:
+            # Enough for two checks, since "best" must be compared with the last model.
+            guess = START_SECONDS + 2 * self._steps_a_check * clock.seconds / clock.step
+            return budget * min(clock.progress / _FIRST_AT, 1) >= guess
+        affordable = (budget - sum(self._costs)) // max(self._costs[-1], 1e-3)
+        gap = max((1 - self._last) / max(affordable, 1), 1 / _MOST_CHECKS)
+        return clock.progress >= 1 or (self._last + gap <= clock.progress <= 1 - gap / 2)
+
+
+class Validation:
+    """It paints with a copy of the generator and draws from none of training's streams."""
+
+    def __init__(self, run: "Run", config: "Config", dataset: Dataset, device: torch.device) -> None:
+        self._run, self._dataset, self._device = run, dataset, device
+        self._settings, self._size = config.validation, config.generator.size
+        self._is_on = self._settings.share > 0
+        self.note = ""  # the latest scores, for the progress bar
+        layouts = min(self._settings.layouts, len(dataset.splits.get("val", ())))
+        # A check takes about as long as training on its layouts, and on a few batches for the snapshot.
+        self._schedule = Schedule(self._settings.share, layouts + 4 * config.batch_size, config.batch_size)
+        for entry in run.log():
+            if "validation_seconds" in entry:
+                self._schedule.record(entry["progress"], entry["validation_seconds"])
+        if self._is_on and layouts < 2:
+            self._turn_off("the dataset has fewer than two validation pictures.")
+        elif self._is_on and not is_at_hand(source := self._settings.network):
+            self._turn_off(
+                f"its network {source} is not on this computer. To have it, run `hf download {source}` "
+                "before training, or name a folder with --set validation.network=FOLDER."
+            )
+
+    def check(self, clock: Clock, snapshot: Callable[[], Model]) -> dict[str, float]:
+        """If a check is due, its entries for the log. One that fails does not stop the training."""
+        if not self._is_on:
+            return {}
+        if not self._schedule.is_due(clock):
+            if clock.progress >= 1:
+                say("The run was too short to validate in its share of the time. Use `boxpaint evaluate`.")
+            return {}
+        started, model = time.monotonic(), snapshot()
+        try:
+            scores = self._score(model)
+        except BoxpaintError as error:
+            self._turn_off(str(error))
+            return {}
+        is_best = self._keep_if_best(model, clock.step, scores)
+        self.note = "".join(f", {name.partition('-')[0]} {value:.3f}" for name, value in scores.items())
+        say(f"Step {clock.step:,}{self.note}" + f". The best so far: {self._run.best_path}" * is_best)
+        seconds = round(time.monotonic() - started, 2)
+        self._schedule.record(clock.progress, seconds)
+        return scores | {"validation_seconds": seconds}
+
+    def _turn_off(self, cause: str) -> None:
+        self._is_on = False
+        say(f"Validation is off: {cause}")
+
+    def _score(self, model: Model) -> dict[str, float]:
+        network, real = self._network, self._real
+        with TemporaryDirectory(prefix="validating-", dir=cache_folder()) as scratch:
+            images = (picture.image for picture in model.paint(real.layouts))
+            painted = real.like("validation", Path(scratch) / "generated.rgb", images)
+            kid = kernel_distance(features_of(network, painted), features_of(network, real))
+            classes = self._probe.judge(painted, max(_JUDGED_CROPS // len(real.classes), 4))
+        adherence = {f"adherence-{self._probe.network.name}": mean_accuracy(classes)} if classes else {}
+        return {f"kid-{network.name}": kid} | adherence
+
+    def _keep_if_best(self, model: Model, step: int, scores: dict[str, float]) -> bool:
+        """The record lies beside the model and not in the log, which loses its end when a run is killed."""
+        record, (name, kid) = self._run.best_path.with_suffix(".json"), next(iter(scores.items()))
+        try:
+            if self._run.best_path.exists() and json.loads(record.read_bytes())[name] <= kid:
+                return False
+        except (OSError, ValueError, KeyError, TypeError):  # nothing to compare with
+            pass
+        if not all(each.isfinite().all() for each in model.generator.state_dict().values()):
+            return False
+        model.save(self._run.best_path)
+        write_whole(record, json.dumps({"step": step} | scores).encode() + b"\n")
+        return True
+
+    @cached_property
+    def _network(self) -> Network:
+        side = min(max(self._size), _LARGEST_SIDE)
+        return load_network("resnet18", self._device, self._settings.network, side, "Training goes on.")
+
+    @cached_property
+    def _real(self) -> Pictures:
+        return Pictures.of_split(
+            "real", some_of(self._dataset.splits["val"], self._settings.layouts), self._size
+        )
+
+    @cached_property
+    def _probe(self) -> Probe:
+        return fit_probe(self._dataset, self._size, network=self._network, crops_in_all=_FITTED_CROPS)

@@ -1,0 +1,104 @@
+"""Validation during training."""
+
+import json
+import signal
+
+import pytest
+import timm
+import tiny
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import boxpaint
+from boxpaint.training import board, loop, validation
+from boxpaint.training.clock import Clock
+from boxpaint.training.validation import Schedule
+
+
+@pytest.fixture(scope="module")
+def options(tmp_path_factory):
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("network")
+    timm.models._hub.save_for_hf(timm.create_model("test_resnet"), folder, safe_serialization=True)
+    return tiny.training(validation__share=0.06, validation__network=str(folder)) | {"steps": 6}
+
+
+@pytest.fixture
+def every_second_step(monkeypatch):
+    monkeypatch.setattr(loop, "LOG_STEPS", 2)
+    monkeypatch.setattr(Schedule, "is_due", lambda self, clock: True)
+
+
+def test_validation_is_logged_and_leaves_the_weights_alone(
+    scenes, tiny_run, tmp_path, options, every_second_step, capsys
+):
+    before = torch.get_rng_state()
+    run = boxpaint.train(scenes, tmp_path, **options)
+    assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
+    assert torch.equal(before, torch.get_rng_state())
+    assert "Step 4, kid " in capsys.readouterr().err
+
+    kid, adherence = (name for name in run.log()[0] if name.startswith(validation.SCORE_PREFIXES))
+    best = min(run.log(), key=lambda entry: entry[kid])
+    assert json.loads((tmp_path / "best.json").read_text()) == {
+        name: best[name] for name in ("step", kid, adherence)
+    }
+    events = EventAccumulator(str(run.board_folder)).Reload()
+    for name in kid, adherence, "generator_loss":
+        assert [each.step for each in events.Scalars(name)] == [2, 4, 6]
+        assert [each.value for each in events.Scalars(name)] == pytest.approx(
+            [each[name] for each in run.log()]
+        )
+
+
+def test_the_best_model_survives_resuming(scenes, tmp_path, options, every_second_step, monkeypatch):
+    scores = iter([2.0, 1.0, 1.5])
+
+    def scripted(*features):
+        if (score := next(scores)) == 1:
+            signal.raise_signal(signal.SIGINT)
+        return score
+
+    monkeypatch.setattr(validation, "kernel_distance", scripted)
+    with pytest.raises(KeyboardInterrupt):
+        boxpaint.train(scenes, tmp_path, **options)
+    best = (tmp_path / "best.safetensors").read_bytes()
+    (tmp_path / "log.jsonl").unlink()
+    run = boxpaint.train(scenes, tmp_path, **options)
+    assert next(scores, None) is None
+    assert run.best_path.read_bytes() == best
+    assert json.loads((tmp_path / "best.json").read_text())["step"] == 4
+    assert boxpaint.load(run.best_path).size == (32, 32)
+
+
+@pytest.mark.parametrize("network", ["nobody/not-in-the-cache", "."])
+def test_training_goes_on_without_the_network_or_tensorboard(
+    scenes, tmp_path, every_second_step, monkeypatch, capsys, network
+):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *names: pytest.fail("it went online"))
+    monkeypatch.setattr(board, "find_spec", lambda name: None)
+    options = tiny.training(validation__share=0.06, validation__network=network)
+    run = boxpaint.train(scenes, tmp_path, steps=4, preset="lama", **options)
+    assert capsys.readouterr().err.count("Validation is off") == 1
+    assert run.model_path.exists()
+    assert not run.best_path.exists()
+    assert not run.board_folder.exists()
+
+
+@pytest.mark.parametrize("minutes", [0.5, 3, 10, 600])
+@pytest.mark.parametrize("step_seconds", [0.05, 0.2, 5])
+@pytest.mark.parametrize("underestimate", [1, 1.5])
+def test_the_schedule_keeps_within_a_tenth_of_a_run(minutes, step_seconds, underestimate):
+    schedule, clock, checks, spent, seconds = Schedule(0.06, 120, 8), Clock(), [], 0, 0
+    while clock.progress < 1:
+        seconds += 10 * step_seconds
+        clock = Clock(clock.step + 10, seconds, min(seconds / (60 * minutes), 1))
+        if schedule.is_due(clock):
+            cost = underestimate * (15 * step_seconds + validation.START_SECONDS * (not checks))
+            schedule.record(clock.progress, cost)
+            checks.append(clock.progress)
+            spent, seconds = spent + cost, seconds + cost
+    assert spent < 0.1 * seconds
+    assert checks[-1:] in ([], [1])
+    if minutes * 60 >= 3000 * step_seconds and minutes >= 10:
+        assert 5 <= len(checks) <= 41
