@@ -32,6 +32,7 @@ def test_reconfigure_shows_six_steps_of_each_change(run_example):
     assert [distinct_tiles(sheet, row, top=4) for row in range(4)] == [6] * 4
 
 
-def test_objblur_sheet_shows_both_kinds_of_blur_fading(run_example, real_data):
-    sheet = run_example("objblur_sheet.py", real_data / "bccd")
+def test_objblur_sheet_shows_both_kinds_of_blur_fading(run_example, cli, tmp_path):
+    cli("generate", "cells", "--out", tmp_path / "smears")
+    sheet = run_example("objblur_sheet.py", tmp_path / "smears")
     assert [distinct_tiles(sheet, row, top=20) for row in range(2)] == [6, 6]

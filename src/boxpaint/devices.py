@@ -1,11 +1,28 @@
 """Choosing where networks run, and at what precision."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor
 
 from boxpaint.errors import BoxpaintError
 
 DeviceLike = str | torch.device | None
+
+
+@contextmanager
+def out_of_memory_advice(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        # On the CPU and on MPS, only the message tells.
+        if isinstance(error, MemoryError) or re.search(
+            "out of memory|can't allocate memory|not enough memory", str(error)
+        ):
+            raise BoxpaintError(f"out of memory. {advice}") from error
+        raise
 
 
 def choose_device(name: DeviceLike = None) -> torch.device:

@@ -5,6 +5,7 @@ import colorsys
 import io
 from collections.abc import Sequence
 from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -52,12 +53,12 @@ def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> 
     for _, colour, corners in marks:
         pen.rectangle(corners.tolist(), fill=(*colour, 24), outline=colour)
     for label, colour, corners in marks:  # after every box, so that no outline crosses a name
-        *_, text_width, text_height = pen.textbbox((0, 0), label, font=_font(10))
+        *_, text_width, text_height = pen.textbbox((0, 0), label, font=_font(9))
         x, y = min(corners[0], max(right - text_width - 2, 0)), corners[1]
         if corners[3] - y < 2 * text_height:  # the name would hide so small a box
             y = y - text_height - 2 if y > text_height + 2 else corners[3] + 1
         pen.rectangle((x, y, x + text_width + 2, y + text_height + 1), fill=colour)
-        pen.text((x + 1, y), label, fill=_PAPER, font=_font(10))
+        pen.text((x + 1, y), label, fill=_PAPER, font=_font(9))
     return drawn
 
 
@@ -91,7 +92,7 @@ def contact_sheet(
         for place, tile in enumerate(group):
             sheet.paste(tile, (left + place * cell_width, top + row * cell_height))
         for place, heading in enumerate(headings if row == 0 else ()):
-            pen.text((left + place * cell_width, 2), heading, fill=_INK, font=_font(13))
+            pen.text((left + place * cell_width, 2), heading, fill=_INK, font=_font(12))
     return sheet
 
 
@@ -108,5 +109,7 @@ def data_url(picture: Image.Image) -> str:
 
 
 @cache
-def _font(pixels: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(pixels)
+def _font(pixels: int) -> ImageFont.FreeTypeFont:
+    """Pillow's own font has only ASCII. This one is found without the cost of importing matplotlib."""
+    file = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(str(file), pixels)

@@ -16,7 +16,7 @@ from boxpaint.devices import upload
 class LayoutBatch:
     """B layouts padded to O places each, holding N objects in all.
 
-    Per-object work runs on the N packed objects, so padding costs nothing and stays out of batch
+    Per-object work runs on the N packed objects, so padding stays out of their networks and batch
     statistics. `slots` is worked out on the host: finding it from `valid` would stall a GPU.
     """
 

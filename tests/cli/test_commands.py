@@ -96,6 +96,10 @@ def test_generate_names_pictures_after_a_datasets_own(cli, tiny_run, scenes, tmp
         ({"objects": [{"label": "sun", "box": [10, 10, 30, 30]}]}, [], "divide pixels"),
         (LAYOUT, ["--format", "yollo"], "Nearest names: 'yolo'"),
         ([], [], "no layout"),
+        (LAYOUT, ["--interpolate"], "needs --samples"),
+        (LAYOUT, ["--vary", "style"], "unknown source of variation"),
+        (LAYOUT, ["--noise", "1e30"], "from 0 to 100"),
+        (LAYOUT, ["--samples", 10**9], "Lower --samples"),
     ],
 )
 def test_a_mistake_exits_with_2_and_writes_nothing(

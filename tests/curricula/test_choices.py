@@ -11,6 +11,7 @@ from boxpaint.curricula.blur import WholeBlur
 from boxpaint.curricula.choices import AnyCurriculum
 from boxpaint.curricula.class_difficulty import ClassDifficulty
 from boxpaint.curricula.object_count import ObjectCount
+from boxpaint.training.presets import PRESETS
 
 CLASSES = ["sun", "tree", "sky"]
 
@@ -82,4 +83,14 @@ def test_the_object_count_rises_from_one_to_all(progress, counts):
         .valid.sum(1)
         .tolist()
         == counts
+    )
+
+
+def test_the_control_takes_over_the_presets_blur_settings():
+    config = PRESETS["fast"](None, 1, torch.device("cpu"))
+    control = config.changed({"curriculum.name": "blur"}).curriculum
+    assert control == WholeBlur(share=config.curriculum.share, start_size=config.curriculum.start_size)
+    assert (
+        config.changed({"curriculum.name": "none"}).changed({"curriculum.name": "blur"}).curriculum
+        == WholeBlur()
     )

@@ -64,7 +64,12 @@ def test_type_and_shape_are_kept(dtype):
 
 @pytest.mark.parametrize(
     ("boxes", "progress", "message"),
-    [([[(2, 2, 9, 9)], []], 0, "fractions"), (BOXES[:1], 0, "B sets of boxes"), (BOXES, -1, "from 0 to 1")],
+    [
+        ([[(2, 2, 9, 9)], []], 0, "fractions"),
+        ([torch.zeros(4, 5), []], 0, r"not \[4, 5\]"),
+        (BOXES[:1], 0, "B sets of boxes"),
+        (BOXES, -1, "from 0 to 1"),
+    ],
 )
 def test_mistakes_are_named(boxes, progress, message):
     with pytest.raises(BoxpaintError, match=message):

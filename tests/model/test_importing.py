@@ -1,5 +1,6 @@
 """Files in the authors' format: narrow networks with random weights, beside the authors' own outputs."""
 
+import itertools
 import json
 import re
 from fractions import Fraction
@@ -14,7 +15,10 @@ import boxpaint
 from boxpaint import BoxpaintError, Latents, Layout, Object
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.model.coco_stuff import COCO_STUFF_IDS
-from boxpaint.models.generator import Draws
+from boxpaint.model.importing import _renamed
+from boxpaint.models.generator import Draws, Generator
+from boxpaint.models.generator_settings import paper_generator
+from boxpaint.size import Size
 
 TABLE = "module.label_embedding.weight"
 
@@ -69,6 +73,19 @@ def test_an_imported_model_reproduces_the_authors_outputs(real_data, cli, tmp_pa
     np.testing.assert_allclose(
         np.asarray(image), (expected["image"][1].permute(1, 2, 0) + 1) * 127.5, atol=0.52
     )
+
+
+def test_the_largest_generator_names_its_blocks_another_way(real_data, tmp_path):
+    """Their 256-pixel files have the keys of the others, but `res.0.model` to `res.5.model` for blocks."""
+    keys = torch.load(real_data / "lama-checkpoints/lama-128.pth", weights_only=True)
+    ours = Generator(paper_generator(Size(256, 256), width=4), 184).state_dict()
+    theirs = {key: ours[_renamed(key, [])] for key in keys if ".res" not in key}
+    for block, key in itertools.product(range(6), (key for key in keys if ".res1." in key)):
+        weight = ours[_renamed(key, ["1"]).replace("blocks.0", f"blocks.{block}")]
+        theirs[key.replace("res1", f"res.{block}.model")] = weight
+    model = boxpaint.import_checkpoint(saved(theirs, tmp_path))
+    assert model.size == (256, 256)
+    assert torch.equal(model.generator.blocks[5].conv2.weight, ours["blocks.5.conv2.weight"])
 
 
 def test_the_class_names_are_cocos_own(real_data):

@@ -67,3 +67,10 @@ def test_lostgan_v2_refines_masks_inside_their_boxes():
     assert len(generator.refinements) == len(generator.blocks) - 1
     assert not painted.shares[0, 0, :, 26:].any()
     assert (painted.shares - painted.adapted_masks / painted.adapted_masks.sum(1)).abs().max() > 0.02
+
+
+def test_a_background_object_shares_the_other_objects_batch_statistics():
+    generator = tiny.generator(background="object")
+    before = generator.object_masks.norm.num_batches_tracked.clone()
+    paint(generator, tiny.layouts([2, 1]))
+    assert generator.object_masks.norm.num_batches_tracked == before + 1

@@ -1,6 +1,7 @@
 """Training with the default recipe makes pictures follow their boxes."""
 
 import numpy as np
+import pytest
 from PIL import Image, ImageDraw
 
 import boxpaint
@@ -43,7 +44,12 @@ def overlap_with_boxes(model, layouts):
     )
 
 
-def test_pictures_come_to_follow_their_boxes(tmp_path):
+@pytest.mark.parametrize(
+    ("steps", "changes"),
+    [(60, {}), (250, {"objective.pixel_weight": 0})],
+    ids=["as it comes", "adversarial alone"],
+)
+def test_pictures_come_to_follow_their_boxes(tmp_path, steps, changes):
     random, writer = np.random.default_rng(0), WRITERS["coco"]
     folder = tmp_path / "squares" / writer.image_folder
     folder.mkdir(parents=True)
@@ -53,14 +59,14 @@ def test_pictures_come_to_follow_their_boxes(tmp_path):
     writer.write(folder.parent, records, ["red", "blue"], {})
 
     unseen = [two_squares(random) for _ in range(32)]
-    settings = {"generator.width": 8, "discriminator.maps": 3}
+    options = {
+        "size": SIDE,
+        "device": "cpu",
+        "settings": {"generator.width": 8, "discriminator.maps": 3, "validation.share": 0, **changes},
+    }
     before, after = (
-        boxpaint.load(
-            boxpaint.train(
-                folder.parent, tmp_path / f"{steps}", size=SIDE, steps=steps, settings=settings, device="cpu"
-            )
-        )
-        for steps in (1, 250)
+        boxpaint.load(boxpaint.train(folder.parent, tmp_path / f"{count}", steps=count, **options))
+        for count in (1, steps)
     )
     assert overlap_with_boxes(before, unseen) < 0.3
     assert overlap_with_boxes(after, unseen) > 0.6

@@ -100,6 +100,28 @@ def test_preset_lama_has_the_papers_rates(progress, scale):
     assert [rates[each] for each in chosen] == pytest.approx([1e-4, 1e-5, 1e-5, 3e-4, 6e-5])
 
 
+@pytest.mark.parametrize("learner", ["generator", "discriminator"])
+def test_in_preset_lama_each_network_learns_against_the_other(learner):
+    _, objective = small("lama")
+    for name in "generator", "discriminator":
+        getattr(objective, f"{name}_learner").rates = (1e-3, 1e-3) if name == learner else (0, 0)
+    same = batch()
+
+    def real_ahead_of_fake():
+        fake = objective.generator(
+            same.layouts, objective.generator.draw(same.layouts, torch.Generator())
+        ).images
+        real, fake = (
+            objective.discriminator([each], same.layouts).objects[0].mean() for each in (same.images, fake)
+        )
+        return real - fake
+
+    before = real_ahead_of_fake()
+    for step in range(5):
+        objective.step(same, Clock(step), torch.Generator())
+    assert (real_ahead_of_fake() > before) == (learner == "discriminator")
+
+
 def test_the_frozen_network_stays_frozen():
     _, objective = small("fast")
     before = {name: each.clone() for name, each in objective.discriminator.frozen.state_dict().items()}

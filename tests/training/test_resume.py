@@ -142,3 +142,17 @@ def test_a_function_as_the_schedule_resumes(scenes, tmp_path, monkeypatch):
     options = tiny.training(curriculum__schedule=lambda time: 0.5) | {"steps": 4}
     interrupted(monkeypatch, 2, scenes, tmp_path, **options)
     assert [entry["blur"] for entry in boxpaint.train(scenes, tmp_path, **options).log()] == [0.5, 0]
+
+
+def test_running_out_of_memory_names_the_settings_and_keeps_only_real_progress(scenes, tmp_path, monkeypatch):
+    def run_out():
+        with monkeypatch.context() as patch:
+            after_step(patch, 3, lambda _: torch.empty(2**60, dtype=torch.uint8))
+            with pytest.raises(BoxpaintError, match=r"out of memory.*batch_size"):
+                boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
+
+    run_out()
+    assert tiny.files_in(tmp_path) == {}
+    interrupted(monkeypatch, 2, scenes, tmp_path, steps=6, **tiny.TRAINING)
+    run_out()
+    assert boxpaint.Run(tmp_path).read_state().clock.step == 2

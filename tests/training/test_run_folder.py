@@ -83,6 +83,7 @@ def test_two_processes_cannot_share_a_run(scenes, folder):
         ({"size": "big"}, "not a size"),
         ({"size": 4096}, "from 32 to 1024"),
         ({"steps": 5, "minutes": 1}, "either minutes or steps"),
+        ({"size": 1024, "settings": {"batch_size": 4096}}, r"png: its \d boxes at 1024x1024 fit a batch of"),
         ({"steps": 0}, "steps: .*greater than 0"),
         ({"minutes": float("nan")}, "minutes: .*finite"),
         ({"device": "abacus"}, "device 'abacus' cannot be used"),

@@ -5,9 +5,11 @@ import sys
 import typer
 
 from boxpaint.cli.check import check
+from boxpaint.cli.compare import compare
 from boxpaint.cli.demo import demo
 from boxpaint.cli.download import download
 from boxpaint.cli.edit import edit
+from boxpaint.cli.evaluate import evaluate
 from boxpaint.cli.export import export
 from boxpaint.cli.generate import generate
 from boxpaint.cli.import_checkpoint import import_checkpoint
@@ -23,7 +25,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, download, check, train, generate, edit, synthesize, study, tally, export):
+for command in (
+    demo,
+    download,
+    check,
+    train,
+    generate,
+    edit,
+    synthesize,
+    evaluate,
+    compare,
+    study,
+    tally,
+    export,
+):
     app.command()(command)
 app.command("import")(import_checkpoint)
 

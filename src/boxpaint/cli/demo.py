@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import boxpaint
-from boxpaint.cli.run_options import Device, Minutes, Steps
+from boxpaint.cli.run_options import Changes, Device, Minutes, Preset, Steps, parse_changes
 
 _MINUTES = 3
 
@@ -18,6 +18,8 @@ def demo(
     ),
     minutes: Minutes = None,
     steps: Steps = None,
+    preset: Preset = "fast",
+    changes: Changes = None,
     device: Device = None,
 ) -> None:
     """Draw a small dataset, train on it for three minutes, and paint layouts that the model has not seen."""
@@ -29,7 +31,16 @@ def demo(
     dataset = demo_dataset(out)
     if minutes is None and steps is None:
         minutes = _MINUTES
-    run = boxpaint.train(dataset, out / "run", size=64, minutes=minutes, steps=steps, device=device)
+    run = boxpaint.train(
+        dataset,
+        out / "run",
+        preset=preset,
+        size=64,
+        minutes=minutes,
+        steps=steps,
+        settings=parse_changes(changes),
+        device=device,
+    )
     sheet, layout = out / "sheet.png", out / "layout.json"
     write_whole(sheet, run.sheet_path(int(run.log()[-1]["step"])).read_bytes())
     if not layout.exists():

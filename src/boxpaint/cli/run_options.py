@@ -1,9 +1,12 @@
 """Options of the commands that run a network."""
 
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from boxpaint.errors import BoxpaintError
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, a run's folder, or cells.")]
 Device = Annotated[
@@ -15,3 +18,21 @@ Seed = Annotated[int, typer.Option(metavar="S", help="The source of all that is 
 Split = Annotated[
     str | None, typer.Option(metavar="NAME", help="A dataset's split. Default: val, if it has one.")
 ]
+Preset = Annotated[str, typer.Option(metavar="NAME", help="fast, lama, lostgan-v1 or lostgan-v2.")]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
+]
+
+
+def parse_changes(changes: list[str] | None) -> dict[str, Any]:
+    """A value is JSON, or else text."""
+    settings = {}
+    for change in changes or []:
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise BoxpaintError(f"--set {change}: give KEY=VALUE, such as --set generator.width=32.")
+        try:
+            settings[name.strip()] = json.loads(value)
+        except ValueError:
+            settings[name.strip()] = value
+    return settings

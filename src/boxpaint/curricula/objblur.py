@@ -68,8 +68,10 @@ class ObjBlur(Blurring):
 
 def _padded(boxes: Tensor | Sequence[Tensor | ArrayLike]) -> Tensor:
     if not isinstance(boxes, Tensor):
-        each_image = [torch.as_tensor(each, dtype=torch.float32).reshape(-1, 4) for each in boxes]
-        boxes = pad_sequence(each_image, batch_first=True)
+        each_image = [torch.as_tensor(each, dtype=torch.float32) for each in boxes]
+        if odd := [list(each.shape) for each in each_image if each.numel() and each.shape[1:] != (4,)]:
+            raise BoxpaintError(f"ObjBlur takes an [O, 4] of boxes for each image, not {odd[0]}.")
+        boxes = pad_sequence([each.reshape(-1, 4) for each in each_image], batch_first=True)
     if boxes.ndim != 3 or boxes.shape[2] != 4:
         raise BoxpaintError(f"ObjBlur takes boxes [B, O, 4] or a list of [O, 4], not {list(boxes.shape)}.")
     if boxes.is_cpu and (boxes > 1 + MAX_OVERSHOOT).any():  # looking at boxes on a GPU would stall it

@@ -31,6 +31,7 @@ class Header(Settings):
 
 def find_model(path: Path) -> Path:
     """The file that MODEL stands for: itself, a run's model, or else a bundled model of that name."""
+    path = path.expanduser()
     file = path / MODEL_NAME if path.is_dir() else path
     bundled = {each.parent.name: each for each in BUNDLED.glob(f"*/{MODEL_NAME}")}
     if file.is_file():

@@ -46,7 +46,7 @@ _RENAMES = (
     (r"c_sc", "shortcut"),
     (r"noise_weight_seed", "strength"),
 )
-_BLOCK = re.compile(r"\bres(\d)\b")
+_BLOCK = re.compile(r"\bres\.?(\d)(?:\.model)?\b")  # `res2`, but `res.2.model` at 256 pixels
 
 
 def import_checkpoint(checkpoint: StrPath, vocab: StrPath | None = None) -> Model:

@@ -16,6 +16,7 @@ from boxpaint.models.generator_settings import Z
 from boxpaint.seeds import derive_seed
 
 _REDRAWN_BEYOND = 2
+_MOST_NOISE = 100
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,10 @@ class Latents:
                 _matrix(z, len(layout.objects), f"Latents.objects[{index}]")
                 for index, (z, layout) in enumerate(zip(objects, layouts, strict=True))
             ]
-        if not np.isfinite(self.noise):
-            raise BoxpaintError(f"Latents.noise is {self.noise}; it must be a finite number.")
+        if not 0 <= self.noise <= _MOST_NOISE:
+            raise BoxpaintError(f"the noise scale is {self.noise}; it must be from 0 to {_MOST_NOISE}.")
         if not 0 <= self.taint <= 1:
-            raise BoxpaintError(f"Latents.taint is {self.taint}; it must be from 0 to 1.")
+            raise BoxpaintError(f"the taint is {self.taint}; it must be from 0 to 1.")
         return replace(self, image=image, objects=objects)
 
 

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from boxpaint.devices import DeviceLike, choose_device, mixed_precision, upload
+from boxpaint.devices import DeviceLike, choose_device, out_of_memory_advice, upload
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.files import StrPath
 from boxpaint.layout import Layout
@@ -65,7 +65,7 @@ class Model:
             class_ids=self.class_ids,
             examples=self.examples,
         )
-        write_model(Path(path), header, self.generator)
+        write_model(Path(path).expanduser(), header, self.generator)
 
     def generate(
         self, layouts: Sequence[Layout], seed: int = 0, latents: Latents | None = None
@@ -119,15 +119,15 @@ class Model:
             [[each.box for each in layout.objects] for layout in layouts],
             [[self._class_indices[each.label] for each in layout.objects] for layout in layouts],
         )
-        with mixed_precision(self.device):
-            painted = self.generator(
-                batch.to(self.device), Draws(*(upload(each, self.device) for each in draws)), taint
-            )
-        pixels = ((painted.images.float() + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+        # In float32 on every device, so that seeds give the same picture wherever they are painted.
+        on_device = Draws(*(upload(each, self.device) for each in draws))
+        with out_of_memory_advice("Paint fewer objects, or use --device cpu."):
+            painted = self.generator(batch.to(self.device), on_device, taint)
+        pixels = ((painted.images + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
         images = [Image.fromarray(each) for each in pixels]
         if not masks:
             return [Picture(image, layout) for image, layout in zip(images, layouts, strict=True)]
-        raw, shares = (each.float().cpu().numpy() for each in (painted.raw_masks, painted.shares))
+        raw, shares = (each.cpu().numpy() for each in (painted.raw_masks, painted.shares))
         return [
             Picture(image, layout, raw[index, : len(layout.objects)], shares[index, : len(layout.objects)])
             for index, (image, layout) in enumerate(zip(images, layouts, strict=True))

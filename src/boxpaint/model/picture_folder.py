@@ -21,6 +21,7 @@ from boxpaint.terminal import progress
 
 SHEET_NAME = "sheet.png"
 _SHEET_LAYOUTS, _SHEET_SAMPLES = 24, 7
+_MOST_AT_ONCE = 10_000_000  # pictures and objects, whose labels stay in memory until they are written
 _MOST_WAITING = 256  # pictures painted but not yet written
 
 
@@ -37,6 +38,11 @@ def paint_folder(
         raise BoxpaintError(unknown_name("format", label_format, WRITERS))
     writer, samples = WRITERS[label_format], sampling.samples
     require_unused_folder(folder)
+    if (total := samples * sum(len(layout.objects) + 1 for layout in layouts.values())) > _MOST_AT_ONCE:
+        raise BoxpaintError(
+            f"that makes {total:,} pictures and objects, and one folder takes {_MOST_AT_ONCE:,}. "
+            "Lower --samples, and paint more into other folders with other seeds."
+        )
     seeded, latents = sampling.expand(layouts.values())
     names = [f"{name}_{sample}" if samples > 1 else name for name in layouts for sample in range(samples)]
     pictures = model.paint(seeded, latents=latents, masks=masks)

@@ -73,6 +73,14 @@ class Sampling:
     noise: float = 1.0
     taint: float = 0.0
 
+    def __post_init__(self) -> None:
+        if self.interpolate and (self.samples < 2 or not {"image", "objects"} & set(self.vary)):
+            raise BoxpaintError("--interpolate needs --samples of 2 or more, and image or objects in --vary.")
+        if not self.vary:
+            raise BoxpaintError(f"--vary is empty. Name one or more of {', '.join(SOURCES)}.")
+        if self.truncation is not None and not 0 <= self.truncation <= 2:
+            raise BoxpaintError(f"--truncation is {self.truncation}; it must be from 0 to 2.")
+
     def expand(self, layouts: Iterable[Layout]) -> tuple[list[Layout], Latents]:
         """Each layout's samples in turn, with all their seeds."""
         if self.truncation is not None:

@@ -5,7 +5,9 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from boxpaint.errors import BoxpaintError
 from boxpaint.pretrained import load_timm
+from boxpaint.size import Size
 
 
 class FrozenFeatures(nn.Module):
@@ -14,7 +16,7 @@ class FrozenFeatures(nn.Module):
     scale: Tensor
     shift: Tensor
 
-    def __init__(self, source: str, maps: int, way_out: str) -> None:
+    def __init__(self, source: str, maps: int, size: Size, way_out: str) -> None:
         super().__init__()
         network: Any = load_timm(source, way_out, features_only=True, out_indices=range(maps))
         self.network = network.to(memory_format=torch.channels_last)
@@ -23,6 +25,12 @@ class FrozenFeatures(nn.Module):
         mean, std = (torch.tensor(network.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
         self.register_buffer("scale", 0.5 / std)
         self.register_buffer("shift", (0.5 - mean) / std)
+        try:
+            self(torch.zeros(1, 3, size.height, size.width))
+        except (RuntimeError, AssertionError) as error:
+            raise BoxpaintError(
+                f"{source}: cannot take pictures of {size} ({error}). Choose a convolutional network."
+            ) from error
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)  # its batch-norm statistics are frozen too

@@ -99,16 +99,21 @@ class Generator(nn.Module):
         return Painted(images, raw, adapted, as_maps(shares, self.shapes[-1]))
 
     def _raw_masks(self, layouts: LayoutBatch, draws: Draws) -> tuple[Tensor, Objects]:
-        boxes, valid = layouts.pack(layouts.boxes), layouts.valid
+        boxes, valid, count = layouts.pack(layouts.boxes), layouts.valid, draws.objects.shape[0]
         codes = self._codes(F.embedding(layouts.pack(layouts.labels), self.classes), draws.objects, boxes)
-        raw = layouts.unpack(self._placed(codes, boxes))
-        codes = layouts.unpack(codes)
         if self.background is not None:
             batch = valid.shape[0]  # len() would fix the batch size in an exported graph
             frames = F.pad(boxes.new_ones(batch, 2), (2, 0))
             # Reversed, the picture's latent is as good as an independent one, and no more is drawn.
             code = self._codes(self.background.expand(batch, -1), draws.image.flip(1), frames)
-            mask = _uncovered(raw) if self.settings.background == "under" else self._placed(code, frames)
+            if (
+                self.settings.background == "object"
+            ):  # in one pass with the others, for their batch statistics
+                codes, boxes = torch.cat([codes, code]), torch.cat([boxes, frames])
+        placed = place_masks(self.object_masks(codes), boxes, *self.shapes[-1])
+        raw, codes = layouts.unpack(placed[:count]), layouts.unpack(codes[:count])
+        if self.background is not None:
+            mask = placed[count:] if self.settings.background == "object" else _uncovered(raw)
             raw, codes = torch.cat([raw, mask[:, None]], 1), torch.cat([codes, code[:, None]], 1)
             valid = F.pad(valid, (0, 1), value=True)
         latents = codes.narrow(2, self.settings.embedding_width, Z)
@@ -116,9 +121,6 @@ class Generator(nn.Module):
 
     def _codes(self, embeddings: Tensor, latents: Tensor, boxes: Tensor) -> Tensor:
         return torch.cat([embeddings, latents, boxes[:, 2:] - boxes[:, :2]], 1)[:, : self.settings.code_width]
-
-    def _placed(self, codes: Tensor, boxes: Tensor) -> Tensor:
-        return place_masks(self.object_masks(codes), boxes, *self.shapes[-1])
 
     def _styles(self, objects: Objects) -> Tensor:
         first, second, third = self.style

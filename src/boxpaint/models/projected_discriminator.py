@@ -58,7 +58,7 @@ class Heads(nn.Module):
 class ProjectedDiscriminator(Discriminator):
     def __init__(self, settings: ProjectedSettings, size: Size, class_count: int) -> None:
         super().__init__()
-        self.frozen = FrozenFeatures(settings.network, settings.maps, _WAY_OUT)
+        self.frozen = FrozenFeatures(settings.network, settings.maps, size, _WAY_OUT)
         maps = zip(self.frozen.channels, self.frozen.strides, strict=True)
         self.heads = nn.ModuleList(
             Heads(channels, min(size) // stride, settings.width, class_count) for channels, stride in maps

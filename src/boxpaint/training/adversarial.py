@@ -91,9 +91,9 @@ class Adversarial:
         self.perceptual = None
         if settings.perceptual_weight:
             way_out = "Name a folder or another timm network with --set objective.perceptual_network=NAME."
-            self.perceptual = FrozenFeatures(settings.perceptual_network, 5, way_out).to(
-                generator.classes.device
-            )
+            self.perceptual = FrozenFeatures(
+                settings.perceptual_network, 5, generator.settings.size, way_out
+            ).to(generator.classes.device)
         self.average = Average(generator, settings.average_half_life) if settings.average_half_life else None
 
     def step(self, batch: Batch, clock: Clock, random: torch.Generator) -> dict[str, Tensor]:

@@ -48,10 +48,18 @@ class Config(Settings):
             document.update(steps=None, minutes=None)
         for section in "discriminator", "curriculum":
             name = changes.pop(f"{section}.name", document[section]["name"])
-            if name != document[section]["name"]:  # another kind has other settings, with their own defaults
-                document[section] = _validated(self.model_dump() | {section: {"name": name}}).model_dump()[
-                    section
-                ]
+            if name != document[section]["name"]:
+                # Another kind starts from its own defaults. One curriculum passes on to the next what both
+                # have, so that a control lasts as long, and blurs as much, as what it is compared with.
+                fresh = _validated(self.model_dump() | {section: {"name": name}}).model_dump()[section]
+                kept = (
+                    document[section]
+                    if section == "curriculum" and "none" not in (name, self.curriculum.name)
+                    else {}
+                )
+                document[section] = {key: kept.get(key, value) for key, value in fresh.items()} | {
+                    "name": name
+                }
         known = flatten(document)
         for name, value in changes.items():
             if name not in known:

@@ -78,6 +78,9 @@ class Loop:
             if self.clock.progress < 1:
                 say(f"Stopped at step {self.clock.step:,} and saved. Give the same command again to go on.")
 
+    def has_saved_progress(self) -> bool:
+        return self._saved.step > 0 or self.run.best_path.exists()
+
     def step(self) -> dict[str, Tensor]:
         random = self._random("step", self.clock.step)
         batch = self.batches[self.clock.step]

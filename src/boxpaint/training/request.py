@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 import torch
 
 from boxpaint.data.dataset import Dataset
+from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.model.model import Model
 from boxpaint.size import parse_size
@@ -17,6 +19,7 @@ from boxpaint.training.config import Config, flatten
 from boxpaint.training.presets import PRESETS
 from boxpaint.training.run import RunRecord
 
+_MOST_MASK_VALUES = 2**30
 _ORIGIN_DIFFERENCES = {
     "preset": "another preset",
     "data": "other pictures or boxes",
@@ -63,6 +66,18 @@ def require_same_run(folder: Path, stored: RunRecord, wanted: RunRecord) -> None
         raise BoxpaintError(
             f"{folder}: holds a run with another configuration ({'; '.join(differences[:4])}). Give its own "
             f"command to resume it, or choose another --out, with --from {folder} to build on its model."
+        )
+
+
+def require_room_for_masks(split: Split, config: Config) -> None:
+    """A batch holds a mask for each place of its most crowded layout. Better to know now than hours in."""
+    counts = np.diff(split.offsets).clip(max=split.objects_shown)
+    largest_batch = _MOST_MASK_VALUES // (int(counts.max()) * math.prod(config.generator.size))
+    if config.batch_size > largest_batch:
+        raise BoxpaintError(
+            f"{split.files[counts.argmax()]}: its {counts.max():,} boxes at {config.generator.size} fit a "
+            f"batch of {largest_batch:,} at most, not {config.batch_size:,}. Lower --size or "
+            "--set batch_size, or cut it into tiles."
         )
 
 

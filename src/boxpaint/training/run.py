@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -47,7 +48,7 @@ class Run:
     """A training run on the disk. `boxpaint.load(run)` opens its model."""
 
     def __init__(self, folder: StrPath) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).expanduser()
         self.model_path = self.folder / MODEL_NAME
         self.best_path = self.folder / "best.safetensors"  # by validation, if there was any
         self.board_folder = self.folder / "tensorboard"
@@ -127,6 +128,12 @@ class Run:
             ) from error
         with held:
             yield
+
+    def discard(self) -> None:
+        """Free the folder of a run that failed before it had a model."""
+        shutil.rmtree(self.board_folder, ignore_errors=True)
+        for path in self._state_path, self._log_path, self.record_path:
+            path.unlink(missing_ok=True)
 
     def begin(self, record: RunRecord, step: int) -> None:
         """Get ready to train on from `step`, clearing what a killed process wrote after its last save."""

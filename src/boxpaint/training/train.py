@@ -10,7 +10,7 @@ import torch
 from boxpaint.data.batches import Batches
 from boxpaint.data.dataset import Dataset, read_dataset, with_validation
 from boxpaint.data.pixels import load_pixels
-from boxpaint.devices import DeviceLike, choose_device
+from boxpaint.devices import DeviceLike, choose_device, out_of_memory_advice
 from boxpaint.errors import BoxpaintError
 from boxpaint.files import StrPath
 from boxpaint.model.file import find_model
@@ -24,11 +24,14 @@ from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config, flatten
 from boxpaint.training.fine_tuning import inherit
 from boxpaint.training.loop import Loop
-from boxpaint.training.request import data_digest, require_same_run, resolve
+from boxpaint.training.request import data_digest, require_room_for_masks, require_same_run, resolve
 from boxpaint.training.run import Origin, Run, RunRecord
 from boxpaint.training.samples import SampleSheet
 
 
+@out_of_memory_advice(
+    "Lower --size, or --set batch_size or generator.width (in another --out, once a run has saved)."
+)
 def train(
     dataset: Dataset | StrPath,
     out: StrPath,
@@ -64,6 +67,7 @@ def train(
     wanted = resolve(preset, asked, len(dataset.splits["train"]), device, source)
     config = stored.config if stored else wanted
     config.curriculum.check(dataset.classes)
+    require_room_for_masks(dataset.splits["train"], config)
     pixels = load_pixels(dataset.splits["train"], config.generator.size)
     record = RunRecord(
         origin=Origin(preset=preset, data=data_digest(dataset, pixels.key), from_model=_digest(from_model)),
@@ -90,7 +94,12 @@ def train(
         loop = Loop(run, config, dataset, batches, objective, sheet, device, clock)
         if clock.progress < 1:
             say(_plan(preset, config, device, clock))
-            loop.train()
+            try:
+                loop.train()
+            except (RuntimeError, MemoryError):
+                if not loop.has_saved_progress():  # nothing is lost, and smaller settings may use the folder
+                    run.discard()
+                raise
         else:
             say(f"{run.folder} has already finished its {clock.step:,} steps.")
             if not (run.model_path.exists() and run.sheet_path(clock.step).exists()):
