@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 import tiny
 from hypothesis import given, settings
@@ -18,7 +19,7 @@ from PIL import Image
 
 from boxpaint.drawing import draw_masks
 from boxpaint.editor.guard import MAX_BODY_BYTES, Guard
-from boxpaint.editor.painter import Painter
+from boxpaint.editor.painter import Options, Painter
 from boxpaint.editor.starts import most_objects, starting_layouts
 from boxpaint.layout import Layout
 from boxpaint.model.model import Model
@@ -54,6 +55,13 @@ def test_a_painting_is_what_the_model_paints(address, model, kind):
     assert pixels(answer["masks"]) == draw_masks(getattr(expected, f"{kind}_masks")).tobytes()
 
 
+def test_a_draft_is_within_a_level_of_the_picture(address, model):
+    answer = ask(address, "/api/paint?draft=true&encoding=rgba", {"objects": [CAT]})[1]
+    draft = np.frombuffer(base64.b64decode(answer["picture"]), np.uint8).reshape(32, 48, 4)
+    [expected] = model.generate([Layout(objects=[CAT])])
+    assert np.abs(draft - np.asarray(expected.convert("RGBA"), int)).max() <= 1
+
+
 def test_twenty_clients_each_get_their_own_pictures(address, model):
     layouts = [{"objects": [CAT] * (seed % 5), "seed": seed} for seed in range(60)]
     with ThreadPoolExecutor(20) as clients:
@@ -67,7 +75,7 @@ def test_nothing_is_painted_for_a_client_that_has_left():
     async def abandoned():
         return True
 
-    assert asyncio.run(Painter(model=None).paint(Layout(objects=[]), None, abandoned)) is None
+    assert asyncio.run(Painter(model=None).paint(Layout(objects=[]), Options(), abandoned)) is None
 
 
 @pytest.mark.parametrize("path", ["/api/paint", "/api/read"])

@@ -15,7 +15,6 @@ class Editor:
         self.page, self.mouse = page, page.mouse
 
     def settle(self):
-        self.page.wait_for_selector("#picture[src]")
         self.page.wait_for_selector("#frame[aria-busy=false]")
 
     def point(self, x, y):
@@ -44,8 +43,8 @@ class Editor:
 
     def pixels(self, image="#picture"):
         self.settle()
-        png = base64.b64decode(self.page.get_attribute(image, "src").partition(",")[2])
-        return Image.open(io.BytesIO(png)).tobytes()
+        url = self.page.locator(image).evaluate("image => image.src ?? image.toDataURL()")
+        return Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGB").tobytes()
 
     def save(self, command, folder):
         with self.page.expect_download() as download:
@@ -196,19 +195,19 @@ def test_a_saved_layout_generates_the_saved_picture(editor, cli, model_file, tmp
 def test_a_slow_server_gets_only_the_newest_layout(editor):
     editor.page.wait_for_selector(".stale", state="detached")
     held = []
-    editor.page.route("**/api/paint", lambda route: held.append(route))
+    editor.page.route("**/api/paint?*", lambda route: held.append(route))
     editor.hold_and_move((0.25, 0.25), (0.55, 0.65), steps=12)
     assert len(held) == 1
-    with editor.page.expect_request("**/api/paint") as following:
+    with editor.page.expect_request("**/api/paint?*") as following:
         held[0].continue_()
     assert following.value.post_data_json["objects"][0]["box"] == near(0.4, 0.5, 0.7, 0.8)
 
 
 def test_the_page_catches_up_once_the_server_is_back(editor, model):
-    editor.page.route("**/api/paint", lambda route: route.abort())
+    editor.page.route("**/api/paint?*", lambda route: route.abort())
     editor.press("s")
     assert "not answering" in editor.page.text_content("#notice:visible")
-    editor.page.unroute("**/api/paint")
+    editor.page.unroute("**/api/paint?*")
     assert editor.pixels() == model.generate([editor.layout()])[0].tobytes()
 
 

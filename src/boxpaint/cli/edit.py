@@ -9,20 +9,16 @@ import typer
 
 import boxpaint
 from boxpaint.cli.options import Images
-from boxpaint.cli.run_options import Device
+from boxpaint.cli.run_options import Device, Model, Split
 
 
 def edit(
-    model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A model file, a run's folder, or the bundled model cells.")
-    ],
+    model: Model,
     layouts: Annotated[
         Path | None,
         typer.Option(metavar="DATA", help="Start from a layout file or a dataset, not the model's examples."),
     ] = None,
-    split: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The dataset's split. Default: val, if it has one.")
-    ] = None,
+    split: Split = None,
     images: Images = None,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8417,
     host: Annotated[
@@ -42,6 +38,7 @@ def edit(
     with listen(host, port) as listener:
         from boxpaint.data.named_layouts import read_named_layouts
         from boxpaint.editor.app import create_app
+        from boxpaint.editor.painter import keep_freed_memory
         from boxpaint.editor.starts import most_objects
 
         named = {} if layouts is None else read_named_layouts(layouts, split, images)
@@ -55,7 +52,8 @@ def edit(
             say(
                 f"{layouts}: leaving out {unfit:,} of {len(named):,} layouts: empty, or over {limit} objects."
             )
-        name = Path(model).resolve().name.removesuffix(".safetensors")
+        name = model.resolve().name.removesuffix(".safetensors")
+        keep_freed_memory()
         server = create_server(create_app(loaded, name, named, host))
 
         if not is_loopback(host):

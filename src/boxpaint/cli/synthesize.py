@@ -7,11 +7,11 @@ import typer
 
 import boxpaint
 from boxpaint.cli.options import Benchmark, Data, Images
-from boxpaint.cli.run_options import Device, Seed
+from boxpaint.cli.run_options import Device, Model, Seed
 
 
 def synthesize(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model trained on DATA.")],
+    model: Model,
     data: Data,
     count: Annotated[int, typer.Option(metavar="N", min=1, help="How many pictures to make.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
+from typing import Annotated, cast
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ValidationError
 
 from boxpaint.drawing import Colour, distinct_colour
 from boxpaint.editor.guard import Guard
-from boxpaint.editor.painter import MaskKind, Painter, Painting
+from boxpaint.editor.painter import Options, Painter, Painting
 from boxpaint.editor.starts import MOST_STARTS, most_objects, starting_layouts
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.formats.layout_file import read_layouts
@@ -79,10 +79,10 @@ def create_app(model: Model, name: str, layouts: Mapping[str, Layout], host: str
         return description
 
     @app.post("/api/paint", response_model_exclude_none=True)
-    async def paint(request: Request, layout: Layout, masks: MaskKind | None = None) -> Painting:
+    async def paint(request: Request, layout: Layout, options: Annotated[Options, Query()]) -> Painting:
         """Paint one layout."""
         _check(model, [layout])
-        if painting := await painter.paint(layout, masks, request.is_disconnected):
+        if painting := await painter.paint(layout, options, request.is_disconnected):
             return painting
         raise HTTPException(_CLIENT_LEFT)
 

@@ -43,6 +43,6 @@ def _made_up(classes: Sequence[str]) -> dict[str, Layout]:
         for label, place in zip(np.resize(random.permutation(len(classes)), 3), _PLACES, strict=True):
             centre, half = place + random.uniform(-0.08, 0.08, 2), random.uniform(0.11, 0.17)
             box = np.concatenate([centre - half, centre + half]).round(3)
-            objects.append(Object(label=classes[label], box=box.tolist()))
+            objects.append(Object(label=classes[int(label)], box=box.tolist()))
         layouts[f"Sketch {number}"] = Layout(objects=objects)
     return layouts

@@ -25,7 +25,8 @@ export async function request(path, body) {
   return answer;
 }
 
-export const paint = (layout, masks) => request(masks ? `paint?masks=${masks}` : "paint", JSON.stringify(layout));
+export const paint = (layout, options = {}) =>
+  request(`paint?${new URLSearchParams(options)}`, JSON.stringify(layout));
 
 /** Keeps one request in flight. Each image waits for its newest layout only, so stale ones are never sent. */
 export class Painter {
@@ -34,13 +35,17 @@ export class Painter {
   #busy = false;
   #paused = false;
 
-  picture(layout, masks, show) {
-    this.#picture = { layout, masks, show };
+  picture(layout, options, show) {
+    this.#picture = { layout, options, show };
     this.#work();
   }
 
   thumbnail(image, layout) {
-    const job = { image, layout, show: ({ picture }) => this.#thumbnails.has(image) || finish(image, picture) };
+    const job = {
+      image,
+      layout,
+      show: ({ picture }) => this.#thumbnails.has(image) || finish(image, picture),
+    };
     image.classList.add("stale");
     this.#thumbnails.set(image, job);
     this.#work();
@@ -56,7 +61,7 @@ export class Painter {
     if (this.#busy) return;
     this.#busy = true;
     await null; // let the rest of this event say what it wants painted
-    for (let job; (job = this.#next()); ) await this.#send(job);
+    for (let job; (job = this.#next());) await this.#send(job);
     this.#busy = false;
   }
 
@@ -72,7 +77,7 @@ export class Painter {
 
   async #send(job) {
     try {
-      job.show(await paint(job.layout, job.masks));
+      job.show(await paint(job.layout, job.options));
     } catch (error) {
       notify(error.message);
       if (error instanceof Unreachable) {

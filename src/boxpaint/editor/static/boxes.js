@@ -27,7 +27,7 @@ export function between(...corners) {
 
 /** The size of a middling box of a class in some layouts. */
 export function usualSize(layouts, label) {
-  const sizes = layouts.flatMap(({ objects }) => objects.filter((each) => each.label === label));
-  const sorted = sizes.map((each) => sizeOf(each.box)).sort((a, b) => a[0] * a[1] - b[0] * b[1]);
+  const alike = layouts.flatMap(({ objects }) => objects.filter((each) => each.label === label));
+  const sorted = alike.map((each) => sizeOf(each.box)).sort((a, b) => a[0] * a[1] - b[0] * b[1]);
   return sorted[sorted.length >> 1] ?? [0.25, 0.25];
 }

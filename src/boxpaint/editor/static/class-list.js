@@ -12,7 +12,8 @@ export class ClassList {
   #colours;
   #choose;
   #listed = [];
-  #marked;
+  #current; // the class in use
+  #marked; // the class that Enter chooses
 
   /** `root` holds a search field and an element for the rows. */
   constructor(root, colours, choose) {
@@ -24,10 +25,7 @@ export class ClassList {
       this.#fill();
       choose(name);
     };
-    this.#input.oninput = () => {
-      this.#fill();
-      this.mark(this.#listed[0]);
-    };
+    this.#input.oninput = () => this.#fill();
     this.#input.onkeydown = (event) => this.#press(event);
     this.#fill();
   }
@@ -36,7 +34,12 @@ export class ClassList {
     this.#input.select();
   }
 
-  mark(name) {
+  show(current) {
+    this.#current = current;
+    if (!this.#input.value) this.#mark(current);
+  }
+
+  #mark(name) {
     this.#marked = name;
     markChosen(this.#rows, this.#listed.indexOf(name));
   }
@@ -46,11 +49,14 @@ export class ClassList {
     const matches = [...this.#colours.keys()].filter((name) => folded(name).includes(wanted));
     const rank = (name) => (folded(name) === wanted ? 0 : folded(name).startsWith(wanted) ? 1 : 2);
     this.#listed = matches.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_LISTED);
-    const rows = this.#listed.map((name) => classRow(name, this.#colours.get(name), () => this.#choose(name)));
+    const rows = this.#listed.map((name) =>
+      classRow(name, this.#colours.get(name), () => this.#choose(name)),
+    );
     const unlisted = matches.length - rows.length;
     if (unlisted) rows.push(element("p", {}, `Search to find ${unlisted} more.`));
     if (!matches.length) rows.push(element("p", {}, "The model has no such class."));
     this.#rows.replaceChildren(...rows);
+    this.#mark(wanted ? this.#listed[0] : this.#current);
   }
 
   #press(event) {
@@ -59,7 +65,7 @@ export class ClassList {
     if (event.key === "Escape") this.#input.blur();
     if (event.key === "Enter" && at >= 0) this.#choose(this.#marked);
     if (step && this.#listed[at + step]) {
-      this.mark(this.#listed[at + step]);
+      this.#mark(this.#listed[at + step]);
       this.#rows.children[at + step].scrollIntoView({ block: "nearest" });
     }
     if (step || event.key === "Enter") event.preventDefault();

@@ -42,8 +42,18 @@ function commandTable(editor) {
   const setObjects = (objects) => work.commit({ ...work.layout, objects }, null);
 
   return {
-    selectTool: { title: "Select", keys: ["V"], pressed: () => !view.drawing, run: () => look({ drawing: false }) },
-    drawTool: { title: "Draw a box", keys: ["B"], pressed: () => view.drawing, run: () => look({ drawing: true }) },
+    selectTool: {
+      title: "Select",
+      keys: ["V"],
+      pressed: () => !view.drawing,
+      run: () => look({ drawing: false }),
+    },
+    drawTool: {
+      title: "Draw a box",
+      keys: ["B"],
+      pressed: () => view.drawing,
+      run: () => look({ drawing: true }),
+    },
     search: { title: "Search the classes", keys: ["/"], run: () => editor.palette.focus() },
     add: { title: "Add a box in the middle", keys: ["N"], run: () => add({ centre: [0.5, 0.5] }) },
     next: neighbour("Select the next object", "]", 1),
@@ -63,7 +73,10 @@ function commandTable(editor) {
       enabled: selection,
       run() {
         const { box } = work.object;
-        add({ ...work.object, box: shifted(box, ...[box[2], box[3]].map((edge) => (edge > 0.94 ? -0.06 : 0.06))) });
+        add({
+          ...work.object,
+          box: shifted(box, ...[box[2], box[3]].map((edge) => (edge > 0.94 ? -0.06 : 0.06))),
+        });
       },
     },
     remove: {
@@ -72,7 +85,11 @@ function commandTable(editor) {
       enabled: selection,
       run: () => setObjects(work.layout.objects.toSpliced(work.selected, 1)),
     },
-    clear: { title: "Delete every object", enabled: () => work.layout.objects.length, run: () => setObjects([]) },
+    clear: {
+      title: "Delete every object",
+      enabled: () => work.layout.objects.length,
+      run: () => setObjects([]),
+    },
     rerollObject: {
       title: "Re-roll the object's look",
       keys: ["R"],
@@ -93,13 +110,23 @@ function commandTable(editor) {
       },
     },
     moreVariations: { title: "More variations", keys: ["M"], run: () => editor.variations.more() },
-    boxes: { title: "Show the boxes", keys: ["1"], pressed: () => view.boxes, run: () => look({ boxes: !view.boxes }) },
+    boxes: {
+      title: "Show the boxes",
+      keys: ["1"],
+      pressed: () => view.boxes,
+      run: () => look({ boxes: !view.boxes }),
+    },
     rawMasks: masks("raw", "2"),
     adaptedMasks: masks("adapted", "3"),
     earlierStarts: turn("Earlier layouts", -1),
     laterStarts: turn("Later layouts", 1),
     undo: { title: "Undo", keys: ["Ctrl+Z"], enabled: () => work.past.length, run: () => work.undo() },
-    redo: { title: "Redo", keys: ["Ctrl+Shift+Z", "Ctrl+Y"], enabled: () => work.future.length, run: () => work.redo() },
+    redo: {
+      title: "Redo",
+      keys: ["Ctrl+Shift+Z", "Ctrl+Y"],
+      enabled: () => work.future.length,
+      run: () => work.redo(),
+    },
     open: { title: "Open a layout", keys: ["Ctrl+O"], run: () => find("#file").click() },
     saveLayout: { title: "Save the layout", keys: ["Ctrl+S"], run: () => saveLayout(editor) },
     savePicture: { title: "Save the picture", keys: ["Ctrl+E"], run: () => savePicture(editor) },
@@ -129,7 +156,10 @@ export class Commands {
       find("#help dl").append(element("div", {}, element("dt", {}, title), key));
     }
     addEventListener("keydown", (event) => this.#press(event));
-    addEventListener("keyup", ({ key, target }) => ARROWS[key] && !target.matches("input") && editor.work.commit());
+    addEventListener(
+      "keyup",
+      ({ key, target }) => ARROWS[key] && !target.matches("input") && editor.work.commit(),
+    );
   }
 
   render() {
@@ -145,11 +175,15 @@ export class Commands {
     if (find("dialog[open]") || target.matches(ARROWS[key] ? "input" : "input:not([type=range])")) return;
     if (ARROWS[key]) return this.#nudge(event);
     const control = event.ctrlKey || event.metaKey ? `Ctrl+${event.shiftKey ? "Shift+" : ""}` : "";
-    const name = (event.altKey ? "Alt+" : "") + control + (key.length === 1 ? key.toUpperCase() : key);
+    const plain = key.length === 1 ? key.toUpperCase() : key;
+    // Many keyboards need Alt or AltGr to type a bracket. Alt with a letter belongs to the browser.
+    const name = event.altKey ? plain.replace(/\w/g, "") : control + plain;
     const command = Object.values(this.#table).find(({ keys }) => keys?.includes(name));
     if (!command) return;
     event.preventDefault();
-    if (!this.#editor.work.inGesture && (command.enabled?.() ?? true)) command.run();
+    if (this.#editor.stage.pressed) return;
+    this.#editor.work.commit(); // ends a move by the arrow keys
+    if (command.enabled?.() ?? true) command.run();
   }
 
   #nudge(event) {

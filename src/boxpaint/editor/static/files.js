@@ -37,7 +37,7 @@ export function acceptFiles({ work, starts }) {
       if (layouts.length === 1) return;
       starts.offer(layouts.map((layout, at) => ({ name: `${file.name}, layout ${at}`, layout })));
       work.select(null);
-      notify(`${file.name}: its first ${layouts.length} layouts are under “Start from”.`);
+      notify(`${file.name}: ${layouts.length} layouts are now under “Start from”.`);
     } catch (error) {
       notify(`${file.name}: ${error.message}`);
     }

@@ -44,8 +44,12 @@ class Editor {
   render() {
     const { work, view } = this;
     this.#paint();
-    for (const part of [this.stage, this.panels, this.variations, this.commands]) part.render();
-    this.palette.mark(view.label);
+    this.stage.render();
+    this.panels.render();
+    if (work.inGesture) return; // the rest can wait, and leaves the processor to the painting
+    this.variations.render();
+    this.commands.render();
+    this.palette.show(view.label);
     find("#brush").style.background = this.colours.get(view.label);
     find("#hint").textContent = view.drawing
       ? `Drag to draw a box of ${view.label}, or click to place one.`
@@ -62,14 +66,17 @@ class Editor {
       return false;
     }
     box ??= centred(centre, usualSize([layout, ...this.model.starts.map((each) => each.layout)], label));
-    this.work.preview({ ...layout, objects: [...layout.objects, { label, box, seed }] }, layout.objects.length);
+    this.work.preview(
+      { ...layout, objects: [...layout.objects, { label, box, seed }] },
+      layout.objects.length,
+    );
     return true;
   }
 
   relabel() {
     if (!this.work.object) return;
     find("#relabel").showModal();
-    this.relabelList.mark(this.work.object.label);
+    this.relabelList.show(this.work.object.label);
     this.relabelList.focus();
   }
 
@@ -77,16 +84,29 @@ class Editor {
     const { layout, inGesture } = this.work;
     const asked = performance.now();
     this.painter.pauseThumbnails(inGesture || this.stage.pressed);
-    const wanted = JSON.stringify([layout, this.view.masks]);
+    const options = {
+      encoding: "rgba",
+      draft: inGesture,
+      ...(this.view.masks && { masks: this.view.masks }),
+    };
+    const wanted = JSON.stringify([layout, options]);
     if (wanted === this.#wanted) return;
     this.#wanted = wanted;
     find("#frame").ariaBusy = true;
-    this.painter.picture(layout, this.view.masks, ({ picture, masks }) => {
-      find("#picture").src = picture;
+    this.painter.picture(layout, options, ({ picture, masks }) => {
+      this.#show(picture);
       find("#frame").ariaBusy = wanted !== this.#wanted;
       Object.assign(find("#masks"), masks ? { src: masks, hidden: false } : { hidden: true });
       find("#timing").textContent = `${Math.round(performance.now() - asked)} ms`;
     });
+  }
+
+  #show(base64) {
+    const bytes = atob(base64);
+    const image = new ImageData(this.model.width, this.model.height);
+    const { data } = image;
+    for (let at = 0; at < bytes.length; at++) data[at] = bytes.charCodeAt(at);
+    find("#picture").getContext("2d").putImageData(image, 0, 0);
   }
 }
 
@@ -101,6 +121,7 @@ try {
   const model = await request("model");
   document.title = `${model.name} · Boxpaint`;
   document.body.style.setProperty("--aspect", model.width / model.height);
+  Object.assign(find("#picture"), { width: model.width, height: model.height });
   find("#model-name").textContent = model.name;
   find("#model-size").textContent = `${model.width} × ${model.height}`;
   new Editor(model).render();

@@ -20,7 +20,7 @@ export class Panels {
     });
     const slider = find("#truncation");
     slider.oninput = () => work.preview({ ...work.layout, truncation: slider.valueAsNumber });
-    slider.onchange = () => work.commit();
+    slider.onchange = slider.onpointerup = () => work.commit();
   }
 
   render() {
@@ -40,14 +40,20 @@ export class Panels {
 
   #renderList() {
     const { work, colours, stage } = this.#editor;
-    const entries = work.layout.objects.map(({ label, box }) => [label, this.#pixels(box).slice(2).join(" × ")]);
+    const entries = work.layout.objects.map(({ label, box }) => [
+      label,
+      this.#pixels(box).slice(2).join(" × "),
+    ]);
     if (this.#listed !== JSON.stringify(entries)) {
       this.#listed = JSON.stringify(entries);
       const rows = entries.map(([label, size], index) =>
-        Object.assign(classRow(label, colours.get(label), () => work.select(index), element("small", {}, size)), {
-          onmouseenter: () => stage.hover(index),
-          onmouseleave: () => stage.hover(null),
-        }),
+        Object.assign(
+          classRow(label, colours.get(label), () => work.select(index), element("small", {}, size)),
+          {
+            onpointerenter: () => stage.hover(index),
+            onpointerleave: () => stage.hover(null),
+          },
+        ),
       );
       this.#list.replaceChildren(...rows);
       find("#object-count").textContent = rows.length;

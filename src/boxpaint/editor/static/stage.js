@@ -8,8 +8,11 @@ const MARGIN = 16; // round the picture, where the handles of a box at its edge 
 const LARGEST_SIDE = 768; // enlarging a small picture further only shows blur
 const DRAG_STARTS_AT = 4;
 const MOST_NAMED = 8; // in a fuller layout only the box in hand shows its name
+const FONT = getComputedStyle(document.body).fontFamily;
 const CORNERS = ["top-left", "top-right", "bottom-left", "bottom-right"];
 const SIDES = ["top-center", "bottom-center", "middle-left", "middle-right"];
+
+Konva.dragButtons = [0];
 
 export class Stage {
   pressed = false; // a pointer is down on the stage, so a drag may be about to start
@@ -35,14 +38,16 @@ export class Stage {
     this.#editor = editor;
     this.#stage.add(new Konva.Layer().add(this.#boxes, this.#names, this.#handles));
     this.#stage.on("pointerdown", (event) => this.#press(event));
-    find("#stage").addEventListener("pointerdown", () => this.#hold(true), { capture: true });
-    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => this.pressed && this.#hold(false));
+    find("#stage").addEventListener("pointerdown", ({ button }) => this.#hold(!button), { capture: true });
+    for (const type of ["pointerup", "pointercancel"])
+      addEventListener(type, () => this.pressed && this.#hold(false));
     new ResizeObserver(([{ contentRect }]) => this.#fit(contentRect)).observe(find("#easel"));
   }
 
   render() {
     const { work, view, colours } = this.#editor;
     const { objects } = work.layout;
+    if (this.#rectangles.length > objects.length) this.#hovered = null;
     while (this.#rectangles.length > objects.length) this.#rectangles.pop().destroy();
     while (this.#rectangles.length < objects.length) this.#addRectangle(this.#rectangles.length);
     this.#names.destroyChildren();
@@ -54,7 +59,7 @@ export class Stage {
         ...{ x, y, width: right - x, height: bottom - y, scaleX: 1, scaleY: 1 },
         stroke: colours.get(label),
         strokeWidth: inHand ? 2 : 1.25,
-        opacity: inHand ? 1 : shown * (work.object ? 0.45 : 0.75),
+        opacity: inHand ? 1 : shown * (work.object ? 0.55 : 0.85),
       });
       if (inHand || (shown && objects.length <= MOST_NAMED)) this.#addName(label, x, y);
     });
@@ -112,14 +117,13 @@ export class Stage {
   }
 
   #addName(label, x, y) {
-    const fontFamily = getComputedStyle(document.body).fontFamily;
     const text = label.length > 32 ? `${label.slice(0, 31)}…` : label;
     const colour = this.#editor.colours.get(label);
     const { r, g, b } = Konva.Util.getRGB(colour);
     const ink = 0.3 * r + 0.59 * g + 0.11 * b > 125 ? "black" : "white";
     const name = new Konva.Label().add(
       new Konva.Tag({ fill: colour, cornerRadius: 3 }),
-      new Konva.Text({ text, fontFamily, fontSize: 11, fontStyle: "600", padding: 4, fill: ink }),
+      new Konva.Text({ text, fontFamily: FONT, fontSize: 11, fontStyle: "600", padding: 4, fill: ink }),
     );
     const above = y - name.height() - 5;
     name.position({ x: Math.min(x - 1, this.#scale[0] - name.width()), y: above < -MARGIN ? y + 5 : above });
@@ -169,7 +173,9 @@ export class Stage {
       (room.height - 2 * MARGIN) / height,
       Math.max(LARGEST_SIDE / Math.max(width, height), 1),
     );
-    const [across, down] = (this.#scale = [width, height].map((side) => Math.max(Math.floor(side * zoom), 1)));
+    const [across, down] = (this.#scale = [width, height].map((side) =>
+      Math.max(Math.floor(side * zoom), 1),
+    ));
     Object.assign(find("#frame").style, { width: `${across}px`, height: `${down}px` });
     this.#stage.size({ width: across + 2 * MARGIN, height: down + 2 * MARGIN });
     this.render();

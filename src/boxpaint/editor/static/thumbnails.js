@@ -30,10 +30,10 @@ export class Variations {
 
   render() {
     const { work, painter } = this.#editor;
-    if (work.inGesture) return;
     const { seed } = work.object ?? work.layout;
     if (!this.#seeds.includes(seed)) this.#seeds = [seed, ...Array.from({ length: VARIATIONS - 1 }, newSeed)];
-    find("#variations-title").textContent = `Variations of ${work.object ? `this ${work.object.label}` : "the scene"}`;
+    find("#variations-title").textContent =
+      `Variations of ${work.object ? `this ${work.object.label}` : "the scene"}`;
     markChosen(this.#strip, this.#seeds.indexOf(seed));
     this.#strip.querySelectorAll("img").forEach((image, at) => {
       const layout = this.#variation(this.#seeds[at]);
