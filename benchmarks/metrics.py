@@ -5,8 +5,6 @@ python benchmarks/metrics.py memory         peak memory at two shares of the pap
 python benchmarks/metrics.py spoil DATA     real pictures, blurred or paired with the wrong layouts
 """
 
-import contextlib
-import io
 import os
 import re
 import subprocess
@@ -44,7 +42,7 @@ def squashed(path: Path) -> Image.Image:
 
 @app.command()
 def speed(data: Path, count: int = 64) -> None:
-    """Both sides load the network and decode the pictures. Imports are not timed."""
+    """Both sides load the network and decode the pictures. Only Boxpaint also scores the real floor."""
     from prdc import compute_prdc
     from torchmetrics.image.fid import FrechetInceptionDistance
     from torchmetrics.image.inception import InceptionScore
@@ -89,16 +87,12 @@ def speed(data: Path, count: int = 64) -> None:
             metric.update(one, real=True)
             metric.update(other, real=False)
         score.update(other)
-    updated = time.perf_counter()
     print(fid.compute(), kid.compute()[0], score.compute()[0])
-    print(
-        f"torchmetrics' FID, KID and IS: {time.perf_counter() - start:.1f} s ({updated - start:.1f} s in updates)"
-    )
-    with contextlib.redirect_stdout(io.StringIO()):  # on KID's features, so it costs them no pass
-        overlap = compute_prdc(
-            *(torch.cat(each).numpy() for each in (kid.real_features, kid.fake_features)), 5
-        )
-    print(overlap)
+    print(f"torchmetrics' FID, KID and IS: {time.perf_counter() - start:.1f} s")
+    network = Inception()  # torchmetrics has no precision and recall of pictures
+    features = [torch.cat(list(map(network, each))).numpy() for each in (real_batches, generated_batches)]
+    print(compute_prdc(*features, 5))
+    print(f"with precision and recall by prdc: {time.perf_counter() - start:.1f} s")
 
 
 @app.command()
@@ -111,14 +105,13 @@ def memory(small: int = 194, large: int = 774) -> None:
         print(f"{layouts * PAPER_SAMPLES:,} pictures: {peaks[-1]:,.0f} MB")
     growth = (peaks[1] - peaks[0]) / (large - small)
     print(f"{growth / PAPER_SAMPLES * 1000:.0f} kB a picture, with its crops")
-    print(
-        f"{PAPER_LAYOUTS * PAPER_SAMPLES:,} pictures, extrapolated: {peaks[1] + growth * (PAPER_LAYOUTS - large):,.0f} MB"
-    )
+    whole = peaks[1] + growth * (PAPER_LAYOUTS - large)
+    print(f"{PAPER_LAYOUTS * PAPER_SAMPLES:,} pictures, extrapolated: {whole:,.0f} MB")
 
 
 @app.command(hidden=True)
 def peak(layouts: int) -> None:
-    """Networks of the protocol's sizes are held in memory, but a cheap projection gives the 2,048 features."""
+    """Networks of the protocol's sizes stay in memory, but a cheap projection gives the 2,048 features."""
     from torchvision.models import resnext101_32x8d
 
     picture = Image.effect_mandelbrot((256, 256), (-2, -1, 1, 1), 50).convert("RGB")

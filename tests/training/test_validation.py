@@ -36,15 +36,15 @@ def test_validation_is_logged_and_leaves_the_weights_alone(
     run = boxpaint.train(scenes, tmp_path, **options)
     assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
     assert torch.equal(before, torch.get_rng_state())
-    assert "Step 4, kid " in capsys.readouterr().err
+    assert "Step 4, fd " in capsys.readouterr().err
 
-    kid, adherence = (name for name in run.log()[0] if name.startswith(validation.SCORE_PREFIXES))
-    best = min(run.log(), key=lambda entry: entry[kid])
+    distance, adherence = (name for name in run.log()[0] if name.startswith(validation.SCORE_PREFIXES))
+    best = min(run.log(), key=lambda entry: entry[distance])
     assert json.loads((tmp_path / "best.json").read_text()) == {
-        name: best[name] for name in ("step", kid, adherence)
+        name: best[name] for name in ("step", distance, adherence)
     }
     events = EventAccumulator(str(run.board_folder)).Reload()
-    for name in kid, adherence, "generator_loss":
+    for name in distance, adherence, "generator_loss":
         assert [each.step for each in events.Scalars(name)] == [2, 4, 6]
         assert [each.value for each in events.Scalars(name)] == pytest.approx(
             [each[name] for each in run.log()]
@@ -59,7 +59,7 @@ def test_the_best_model_survives_resuming(scenes, tmp_path, options, every_secon
             signal.raise_signal(signal.SIGINT)
         return score
 
-    monkeypatch.setattr(validation, "kernel_distance", scripted)
+    monkeypatch.setattr(validation, "frechet_distance", scripted)
     with pytest.raises(KeyboardInterrupt):
         boxpaint.train(scenes, tmp_path, **options)
     best = (tmp_path / "best.safetensors").read_bytes()
@@ -85,16 +85,22 @@ def test_training_goes_on_without_the_network_or_tensorboard(
     assert not run.board_folder.exists()
 
 
-@pytest.mark.parametrize("minutes", [0.5, 3, 10, 600])
+@pytest.mark.parametrize("minutes", [0.5, 1, 2, 10, 600])
 @pytest.mark.parametrize("step_seconds", [0.05, 0.2, 5])
-@pytest.mark.parametrize("underestimate", [1, 1.5])
+@pytest.mark.parametrize("underestimate", [1, 1.4])
 def test_the_schedule_keeps_within_a_tenth_of_a_run(minutes, step_seconds, underestimate):
-    schedule, clock, checks, spent, seconds = Schedule(0.06, 120, 8), Clock(), [], 0, 0
+    schedule, clock, checks, spent, seconds = (
+        Schedule(validation.ValidationSettings().share, 3, 9),
+        Clock(),
+        [],
+        0,
+        0,
+    )
     while clock.progress < 1:
         seconds += 10 * step_seconds
         clock = Clock(clock.step + 10, seconds, min(seconds / (60 * minutes), 1))
         if schedule.is_due(clock):
-            cost = underestimate * (15 * step_seconds + validation.START_SECONDS * (not checks))
+            cost = underestimate * (9 * step_seconds + 3 * (not checks))
             schedule.record(clock.progress, cost)
             checks.append(clock.progress)
             spent, seconds = spent + cost, seconds + cost

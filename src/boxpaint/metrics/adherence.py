@@ -85,8 +85,12 @@ def fit_probe(
     device: DeviceLike = None,
     network: Network | None = None,
     crops_in_all: int = 4000,
+    is_decoded: bool = False,
 ) -> Probe:
-    """Fit on crops of the training split squashed to `size`. The default network is ResNet-18."""
+    """Fit on crops of the training split squashed to `size`. The default network is ResNet-18.
+
+    `is_decoded` says that the pixel cache holds the whole split. If not, only the pictures used are decoded.
+    """
     train = dataset.splits.get("train")
     if train is None or not len(train.labels):
         raise BoxpaintError(f"{dataset.path}: has no training pictures with boxes to learn the classes from.")
@@ -97,7 +101,12 @@ def fit_probe(
     chosen = Objects.of_split(train).at_most(per_class)
     objects = chosen.joined(_backgrounds(train, chosen, per_class))
     used, owners = np.unique(objects.owners, return_inverse=True)
-    pictures = Pictures.of_split("training", train.where(np.isin(range(len(train)), used)), parse_size(size))
+    if is_decoded:
+        pictures = Pictures.of_split("training", train, parse_size(size), used)
+    else:
+        pictures = Pictures.of_split(
+            "training", train.where(np.isin(range(len(train)), used)), parse_size(size)
+        )
 
     answers, targets = np.unique(objects.labels, return_inverse=True)
     features = features_of(network, pictures, objects._replace(owners=owners))

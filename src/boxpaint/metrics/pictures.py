@@ -67,11 +67,11 @@ class Pictures:
     classes: Sequence[str]
 
     @classmethod
-    def of_split(cls, title: str, split: Split, size: Size) -> Self:
-        """Real pictures, squashed to `size` as they are for training."""
+    def of_split(cls, title: str, split: Split, size: Size, rows: NDArray[np.intp] | None = None) -> Self:
+        """Real pictures, squashed to `size` as they are for training. All are decoded, whatever `rows`."""
         file = Path(cast(Any, load_pixels(split, size).array).filename)
-        layouts = [record.layout for record in split]
-        return cls(title, file, size, np.arange(len(split)), layouts, split.classes)
+        rows = np.arange(len(split)) if rows is None else rows
+        return cls(title, file, size, rows, [split[at].layout for at in rows.tolist()], split.classes)
 
     def like(self, title: str, file: Path, images: Iterable[Image.Image], samples: int = 1) -> Self:
         """Store other pictures of the same layouts: every first sample, then every second."""

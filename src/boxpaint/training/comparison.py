@@ -104,8 +104,8 @@ class Comparison:
                     for index, group in enumerate(self.groups):
                         if curve := group.curve(metric, axis):
                             x, mean, spread, _ = curve
-                            style = ("-", "--", ":")[index // 10 % 3] + "." * (len(x) < 30)
-                            (line,) = panel.plot(x / unit, mean, style, color=f"C{index}")
+                            style = "o" * (len(x) < 30) + ("-", "--", ":")[index // 10 % 3]
+                            (line,) = panel.plot(x / unit, mean, style, color=f"C{index}", ms=3)
                             panel.fill_between(
                                 x / unit, mean - spread, mean + spread, fc=f"C{index}", alpha=0.2
                             )

@@ -1,6 +1,7 @@
 """Cheap scores during training, within a share of its time, and the best model so far."""
 
 import json
+import math
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -16,7 +17,7 @@ from boxpaint.data.pixels import cache_folder
 from boxpaint.errors import BoxpaintError
 from boxpaint.files import write_whole
 from boxpaint.metrics.adherence import Probe, fit_probe, mean_accuracy
-from boxpaint.metrics.distances import kernel_distance
+from boxpaint.metrics.distances import frechet_distance
 from boxpaint.metrics.features import features_of
 from boxpaint.metrics.networks import KINDS, Network, load_network
 from boxpaint.metrics.pictures import Pictures, some_of
@@ -30,15 +31,16 @@ if TYPE_CHECKING:  # these import ValidationSettings
     from boxpaint.training.config import Config
     from boxpaint.training.run import Run
 
-SCORE_PREFIXES = "kid-", "adherence-"
-START_SECONDS = 4  # a guess at what starting costs whatever the model: the network, the probe, real features
+SCORE_PREFIXES = "fd-", "adherence-"
+# Guesses at what the first check costs beyond the others: the network and the probe, and decoding a pixel.
+_START_SECONDS, _SECONDS_A_PIXEL = 2.5, 1e-8
 _FIRST_AT, _MOST_CHECKS = 0.2, 40
 _LARGEST_SIDE = 128
 _FITTED_CROPS, _JUDGED_CROPS = 800, 200
 
 
 class ValidationSettings(Settings):
-    share: Annotated[float, Field(ge=0, le=0.5)] = 0.06  # of the run's time, at most; 0 turns validation off
+    share: Annotated[float, Field(ge=0, le=0.5)] = 0.07  # of the run's time, at most; 0 turns validation off
     layouts: Annotated[int, Field(ge=2, le=10_000)] = 96
     network: Annotated[str, Field(min_length=1)] = KINDS["resnet18"].source  # never downloaded for this
 
@@ -46,8 +48,9 @@ class ValidationSettings(Settings):
 class Schedule:
     """Spreads checks evenly over what is left of a run, as many as its share of the time pays for."""
 
-    def __init__(self, share: float, pictures_a_check: int, batch_size: int) -> None:
-        self._share, self._steps_a_check = share, pictures_a_check / batch_size
+    def __init__(self, share: float, start_seconds: float, steps_a_check: float) -> None:
+        """The last two are guesses, which count only until a check has been timed."""
+        self._share, self._start_seconds, self._steps_a_check = share, start_seconds, steps_a_check
         self._costs: list[float] = []
         self._last = 0.0
 
@@ -58,8 +61,10 @@ class Schedule:
     def is_due(self, clock: Clock) -> bool:
         budget = self._share * clock.seconds / clock.progress
         if not self._costs:
-            # Enough for two checks, since "best" must be compared with the last model.
-            guess = START_SECONDS + 2 * self._steps_a_check * clock.seconds / clock.step
+            checks = (
+                1 if clock.progress >= 1 else 2
+            )  # an early model is "best" only if the last is scored too
+            guess = self._start_seconds + checks * self._steps_a_check * clock.seconds / clock.step
             return budget * min(clock.progress / _FIRST_AT, 1) >= guess
         affordable = (budget - sum(self._costs)) // max(self._costs[-1], 1e-3)
         gap = max((1 - self._last) / max(affordable, 1), 1 / _MOST_CHECKS)
@@ -74,13 +79,16 @@ class Validation:
         self._settings, self._size = config.validation, config.generator.size
         self._is_on = self._settings.share > 0
         self.note = ""  # the latest scores, for the progress bar
-        layouts = min(self._settings.layouts, len(dataset.splits.get("val", ())))
-        # A check takes about as long as training on its layouts, and on a few batches for the snapshot.
-        self._schedule = Schedule(self._settings.share, layouts + 4 * config.batch_size, config.batch_size)
+        sizes = (
+            dataset.splits["val"].sizes[: self._settings.layouts].tolist() if "val" in dataset.splits else []
+        )
+        start_seconds = _START_SECONDS + _SECONDS_A_PIXEL * sum(map(math.prod, sizes))
+        # Scoring a layout takes about half as long as training on it, and the snapshot three steps.
+        self._schedule = Schedule(self._settings.share, start_seconds, len(sizes) / config.batch_size / 2 + 3)
         for entry in run.log():
             if "validation_seconds" in entry:
                 self._schedule.record(entry["progress"], entry["validation_seconds"])
-        if self._is_on and layouts < 2:
+        if self._is_on and len(sizes) < 2:
             self._turn_off("the dataset has fewer than two validation pictures.")
         elif self._is_on and not is_at_hand(source := self._settings.network):
             self._turn_off(
@@ -118,16 +126,17 @@ class Validation:
         with TemporaryDirectory(prefix="validating-", dir=cache_folder()) as scratch:
             images = (picture.image for picture in model.paint(real.layouts))
             painted = real.like("validation", Path(scratch) / "generated.rgb", images)
-            kid = kernel_distance(features_of(network, painted), features_of(network, real))
+            # Not KID: on so few of these features, it ranked models against the order of `fd-dinov2`.
+            distance = frechet_distance(features_of(network, painted), features_of(network, real))
             classes = self._probe.judge(painted, max(_JUDGED_CROPS // len(real.classes), 4))
         adherence = {f"adherence-{self._probe.network.name}": mean_accuracy(classes)} if classes else {}
-        return {f"kid-{network.name}": kid} | adherence
+        return {f"fd-{network.name}": distance} | adherence
 
     def _keep_if_best(self, model: Model, step: int, scores: dict[str, float]) -> bool:
         """The record lies beside the model and not in the log, which loses its end when a run is killed."""
-        record, (name, kid) = self._run.best_path.with_suffix(".json"), next(iter(scores.items()))
+        record, (name, distance) = self._run.best_path.with_suffix(".json"), next(iter(scores.items()))
         try:
-            if self._run.best_path.exists() and json.loads(record.read_bytes())[name] <= kid:
+            if self._run.best_path.exists() and json.loads(record.read_bytes())[name] <= distance:
                 return False
         except (OSError, ValueError, KeyError, TypeError):  # nothing to compare with
             pass
@@ -150,4 +159,6 @@ class Validation:
 
     @cached_property
     def _probe(self) -> Probe:
-        return fit_probe(self._dataset, self._size, network=self._network, crops_in_all=_FITTED_CROPS)
+        return fit_probe(
+            self._dataset, self._size, network=self._network, crops_in_all=_FITTED_CROPS, is_decoded=True
+        )
