@@ -81,6 +81,15 @@ def test_ids_that_could_mean_two_pictures_are_refused(score, perfect, copies, da
         score(perfect)
 
 
+def test_names_in_quotes_settle_what_numbers_leave_open(score, perfect, dataset):
+    """Here `0005.png` has the id 6, so that 5 could mean either of two pictures."""
+    some = [each for each in perfect if each["image_id"] < 80]
+    with pytest.raises(BoxpaintError, match=r"which differ.*in quotes"):
+        score(some, split="train")
+    named = [each | {"image_id": f"{each['image_id'] - 1:04}"} for each in some]
+    assert score(named, split="train")["ap-from-file"] > 0.9
+
+
 def test_a_detector_is_matched_by_class_name(copies, dataset, networks):
     options = {"networks": {"detector": networks["detector"]}, "sides": {"detector": 32}, "split": "train"}
     result = boxpaint.evaluate(copies, dataset, metrics=["detection"], layouts=20, **options)

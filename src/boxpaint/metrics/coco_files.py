@@ -1,6 +1,7 @@
 """What the detection score reads from COCO files and datasets do not keep: crowds, ids, and results."""
 
 from collections import Counter
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
@@ -75,7 +76,7 @@ def benchmark_things(study: Study) -> tuple[list[Mark], dict[str, int]] | None:
 def read_results(file: Path, study: Study, class_ids: dict[str, int]) -> list[Mark]:
     """Detections in the first sample of each scored layout. Those in other pictures are passed over."""
     results = read_json(file, list[_Result], "a COCO results file (image_id, category_id, bbox, score)")
-    pictures = _pictures(file, study, {_plain(each.image_id) for each in results})
+    pictures = _pictures(file, study, {each.image_id for each in results})
     names = {_plain(name): name for name in (*study.dataset.classes, *class_ids)}
     names |= {str(number): name for name, number in class_ids.items()}
     sizes = _sizes(study)
@@ -100,24 +101,15 @@ def read_results(file: Path, study: Study, class_ids: dict[str, int]) -> list[Ma
     return marks
 
 
-def _pictures(file: Path, study: Study, ids: set[str]) -> dict[str, int | None]:
+def _pictures(file: Path, study: Study, written: set[coco.Id]) -> dict[str, int | None]:
     """The scored picture that each id means. An id is a picture's name, or its number in a COCO file."""
-    by_name: dict[str, int | None] = {
-        _plain(path.stem): None for split in study.dataset.splits.values() for path in split.paths
-    }
-    repeats = Counter(path.stem for path in study.split.paths)
-    for index, (real, path) in enumerate(zip(study.split.files, study.split.paths, strict=True)):
-        if repeats[path.stem] == 1:
-            by_name[_plain(path.stem)] = index
-        if isinstance(study.source, Folder):
-            by_name[_plain(_stem(study.source.samples[real][0]))] = index
-    listings = coco.find(Tree(study.dataset.path.expanduser()))
-    if isinstance(study.source, Folder):
-        by_name = {
-            _plain(_stem(each)): None for own in study.source.samples.values() for each in own
-        } | by_name
-        listings += coco.find(Tree(study.source.path))
-
+    stems = _stems(study)
+    by_name, ids = {_plain(stem): at for stem, at in stems.items()}, set(map(_plain, written))
+    listings = []
+    if not written <= stems.keys():  # names in quotes can mean nothing else
+        folders = [study.source.path] if isinstance(study.source, Folder) else []
+        trees = map(Tree, [study.dataset.path.expanduser(), *folders])
+        listings = [listing for tree in trees for listing in coco.find(tree)]
     numberings = {"the pictures' names": by_name}
     for listing in listings:
         images = read_json(listing, _Listing, "a COCO file").images
@@ -129,7 +121,7 @@ def _pictures(file: Path, study: Study, ids: set[str]) -> dict[str, int | None]:
         for source, numbering in numberings.items()
         if ids <= numbering.keys() and (not ids or any(numbering[each] is not None for each in ids))
     }
-    fix = f'As image_id, write the picture\'s name without its ending: "{study.split.paths[0].stem}".'
+    fix = f'As image_id, write the picture\'s name in quotes, such as "{study.split.paths[0].stem}".'
     if not meanings:
         raise BoxpaintError(
             f"{file}: image_id {min(ids - by_name.keys() or ids)!r} is not a scored picture. {fix}"
@@ -139,6 +131,16 @@ def _pictures(file: Path, study: Study, ids: set[str]) -> dict[str, int | None]:
         if each != meaning:
             raise BoxpaintError(f"{file}: its image_id could follow {first} or {other}, which differ. {fix}")
     return meaning
+
+
+def _stems(study: Study) -> dict[str, int | None]:
+    """Of every real and generated picture, with the index of those that are scored."""
+    samples = study.source.samples if isinstance(study.source, Folder) else {}
+    files = chain(*(split.files for split in study.dataset.splits.values()), *samples.values())
+    stems: dict[str, int | None] = {Path(each).stem: None for each in files}
+    repeats = Counter(path.stem for path in study.split.paths)
+    stems |= {path.stem: at for at, path in enumerate(study.split.paths) if repeats[path.stem] == 1}
+    return stems | {Path(samples[real][0]).stem: at for at, real in enumerate(study.split.files) if samples}
 
 
 def _sizes(study: Study) -> list[tuple[int, int]]:
