@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from boxpaint.model.latents import Latents
     from boxpaint.model.model import Model, load
     from boxpaint.model.variation import interpolate, variations
+    from boxpaint.synthesis.synthesize import synthesize
     from boxpaint.training.run import Run
     from boxpaint.training.train import train
 
@@ -33,6 +34,7 @@ _HOMES = {
     "load": "model.model",
     "read_dataset": "data.dataset",
     "read_layouts": "formats.layout_file",
+    "synthesize": "synthesis.synthesize",
     "train": "training.train",
     "variations": "model.variation",
 }
@@ -52,6 +54,7 @@ __all__ = [
     "load",
     "read_dataset",
     "read_layouts",
+    "synthesize",
     "train",
     "variations",
 ]

@@ -4,7 +4,6 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from boxpaint.errors import BoxpaintError
+from boxpaint.extras import import_extra
 from boxpaint.terminal import say
 
 WEIGHTS_NAME = "model.safetensors"  # no pickles, so loading runs no code
 _FILES = ("config.json", WEIGHTS_NAME)
 _DETECTOR_FILES = (*_FILES, "preprocessor_config.json")
-
-
-def import_extra(module: str, extra: str) -> Any:
-    """A module that only `boxpaint[extra]` installs."""
-    try:
-        return import_module(module)
-    except ImportError as error:
-        raise BoxpaintError(f'this needs {module} ({error}). Run: pip install "boxpaint[{extra}]"') from error
 
 
 def load_timm(source: str, way_out: str, **options: Any) -> nn.Module:

@@ -13,6 +13,7 @@ from urllib.request import getproxies, proxy_bypass
 
 from boxpaint import terminal
 from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.extras import import_extra
 from boxpaint.files import require_unused_folder
 
 _STATE_FOLDER = ".download"  # partial files, and a mark for each finished one
@@ -102,17 +103,13 @@ def download_dataset(name: str, folder: Path) -> None:
 
 
 def _fetch(url: str, target: Path) -> None:
-    try:
-        from pypdl import Pypdl
-    except ImportError:
-        raise BoxpaintError('Downloading needs pypdl. Run: pip install "boxpaint[download]"') from None
-
+    pypdl = import_extra("pypdl", "download")
     faults = BufferingHandler(capacity=1_000)  # pypdl tells why it failed only to its logger
     logger = logging.Logger("download", logging.ERROR)
     logger.addHandler(faults)
     address, partial = urlsplit(url), target.with_name(f"{target.name}.partial")
     proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
-    downloader = Pypdl(allow_reuse=True, logger=logger)
+    downloader = pypdl.Pypdl(allow_reuse=True, logger=logger)
     try:
         future = downloader.start(
             url, str(partial), retries=_RETRIES, block=False, display=False, proxy=proxy

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from boxpaint.errors import BoxpaintError
+from boxpaint.extras import import_extra
 from boxpaint.formats.labels import Labels, class_name, concatenate
 from boxpaint.formats.notes import Notes
 from boxpaint.formats.parsing import read_json
@@ -40,11 +41,7 @@ def read_vocabulary(file: Path) -> list[str]:
 
 
 def _read_file(file: Path) -> Labels:
-    try:
-        import h5py
-    except ImportError:
-        raise BoxpaintError(f'{file}: reading it needs h5py. Run: pip install "boxpaint[sg2im]"') from None
-
+    h5py = import_extra("h5py", "sg2im")
     names = read_vocabulary(file.with_name("vocab.json"))
     try:
         with h5py.File(file, "r", locking=False) as arrays:

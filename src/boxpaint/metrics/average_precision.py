@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import redirect_stdout
 from typing import Any, NamedTuple
 
-from boxpaint.pretrained import import_extra
+from boxpaint.extras import import_extra
 
 MOST_DETECTIONS = 100
 

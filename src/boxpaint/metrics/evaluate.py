@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from boxpaint.data.dataset import Dataset, read_dataset, with_validation
+from boxpaint.data.named_layouts import choose_split
 from boxpaint.data.pixels import cache_folder
 from boxpaint.data.split import Split
 from boxpaint.devices import DeviceLike, choose_device
@@ -18,7 +19,7 @@ from boxpaint.metrics.networks import KINDS
 from boxpaint.metrics.pictures import some_of
 from boxpaint.metrics.protocols import PROTOCOLS, Protocol
 from boxpaint.metrics.result import Evaluation, Gallery
-from boxpaint.metrics.sources import Folder, Painter
+from boxpaint.metrics.sources import Folder, Painter, is_picture_folder
 from boxpaint.metrics.study import Study
 from boxpaint.metrics.table import METRICS
 from boxpaint.model.file import MODEL_NAME
@@ -76,7 +77,7 @@ def evaluate(
     notes: list[str] = []
 
     source: Painter | Folder
-    if isinstance(model, Model) or not Path(model).is_dir() or (Path(model) / MODEL_NAME).exists():
+    if isinstance(model, Model) or not is_picture_folder(Path(model)):
         source = Painter(model if isinstance(model, Model) else load(model, device), seed, latents)
         scored, count = some_of(whole, layouts or rules.layouts), samples or rules.samples
         side = _model_size(source.model, scored, size, dataset)
@@ -177,9 +178,7 @@ def _check_networks(networks: Mapping[str, StrPath], sides: Mapping[str, int], p
 def _splits(read: Dataset, name: str | None) -> tuple[Dataset, str, str]:
     """The dataset as training saw it, the split to score, and the split as read that holds its pictures."""
     dataset = with_validation(read, seed=0) if "train" in read.splits else read
-    name = name or ("val" if "val" in dataset.splits else next(iter(dataset.splits)))
-    if name not in dataset.splits:
-        raise BoxpaintError(f"{read.path}: {unknown_name('split', name, dataset.splits)}")
+    name = choose_split(dataset, name)
     if len(dataset.splits[name]) < 2:
         raise BoxpaintError(f"{read.path}: the split {name} has one picture. Choose another --split.")
     return dataset, name, name if name in read.splits else "train"

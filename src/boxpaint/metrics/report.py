@@ -1,13 +1,12 @@
 """An evaluation as one HTML file, which has no script and fetches nothing."""
 
-import base64
-import io
 from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
 from PIL import Image
 
+from boxpaint.drawing import data_url
 from boxpaint.files import write_whole
 from boxpaint.metrics.result import Evaluation, Gallery
 
@@ -73,6 +72,4 @@ def _gallery(gallery: Gallery) -> str:
 
 
 def _image(image: Image.Image) -> str:
-    content = io.BytesIO()
-    image.save(content, "PNG")
-    return f'<img alt="" src="data:image/png;base64,{base64.b64encode(content.getvalue()).decode()}">'
+    return f'<img alt="" src="{data_url(image)}">'

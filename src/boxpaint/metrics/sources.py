@@ -16,11 +16,17 @@ from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree
 from boxpaint.layout import Layout
+from boxpaint.model.file import MODEL_NAME
 from boxpaint.model.latents import Latents
 from boxpaint.model.model import Model
 from boxpaint.model.variation import variations
 from boxpaint.size import Size, parse_size
 from boxpaint.terminal import progress
+
+
+def is_picture_folder(path: Path) -> bool:
+    """Whether MODEL|FOLDER is the latter."""
+    return path.is_dir() and not (path / MODEL_NAME).exists()
 
 
 class Painter:

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from boxpaint.errors import BoxpaintError
+from boxpaint.extras import import_extra
 from boxpaint.files import StrPath, write_whole
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.model.model import Model
 from boxpaint.models.generator import Draws, Generator
 from boxpaint.models.generator_settings import Z
 from boxpaint.nn.spectral import fold_for_inference
-from boxpaint.pretrained import import_extra
 
 
 class _EveryPlace(LayoutBatch):

@@ -28,7 +28,7 @@ class BlockStyle(NamedTuple):
 
     def gate(self) -> nn.Parameter:
         """Where there are no gates, a fixed 1."""
-        return scalar(1).requires_grad_(False) if self.gate_start is None else scalar(self.gate_start)
+        return nn.Parameter(torch.ones(()), False) if self.gate_start is None else scalar(self.gate_start)
 
 
 def resize(x: Tensor, shape: tuple[int, ...]) -> Tensor:

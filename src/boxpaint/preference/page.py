@@ -17,8 +17,7 @@ from boxpaint.devices import DeviceLike
 from boxpaint.drawing import data_url, draw_layout
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.files import require_unused_folder, write_whole
-from boxpaint.metrics.sources import Folder, Painter
-from boxpaint.model.file import MODEL_NAME
+from boxpaint.metrics.sources import Folder, Painter, is_picture_folder
 from boxpaint.model.model import load
 from boxpaint.preference.tally import KEY_NAME, Key, Side
 from boxpaint.seeds import derive_seed
@@ -47,9 +46,7 @@ def build_study(
     require_unused_folder(out)
     whole = dataset.splits[choose_split(dataset, split)]
     sources = [
-        Folder(path, whole)
-        if path.is_dir() and not (path / MODEL_NAME).exists()
-        else Painter(load(path, device), seed)
+        Folder(path, whole) if is_picture_folder(path) else Painter(load(path, device), seed)
         for path in (first, second)
     ]
     folders = [source for source in sources if isinstance(source, Folder)]

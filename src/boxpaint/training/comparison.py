@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.files import StrPath, written_aside
 from boxpaint.metrics.result import aligned, number
-from boxpaint.pretrained import import_extra
 from boxpaint.training.run import Run
 from boxpaint.training.validation import SCORE_PREFIXES
 
@@ -91,9 +92,9 @@ class Comparison:
 
     def plot(self, path: Path) -> None:
         """A row for each metric. A band is one standard deviation either side of the mean."""
-        with import_extra("matplotlib", "evaluate").rc_context({"text.parse_math": False}):  # names are text
+        with rc_context({"text.parse_math": False}):  # names are text
             size = 11, 3 * len(self.metrics) + 0.8
-            figure = import_extra("matplotlib.figure", "evaluate").Figure(size, layout="constrained")
+            figure = Figure(size, layout="constrained")
             lines = {}
             panels = figure.subplots(len(self.metrics), len(_AXES), sharex="col", sharey="row", squeeze=False)
             for metric, row in zip(self.metrics, panels, strict=True):

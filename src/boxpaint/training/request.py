@@ -13,6 +13,7 @@ import torch
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.layout import MAX_OBJECTS
 from boxpaint.model.model import Model
 from boxpaint.size import parse_size
 from boxpaint.training.config import Config, flatten
@@ -71,7 +72,7 @@ def require_same_run(folder: Path, stored: RunRecord, wanted: RunRecord) -> None
 
 def require_room_for_masks(split: Split, config: Config) -> None:
     """A batch holds a mask for each place of its most crowded layout. Better to know now than hours in."""
-    counts = np.diff(split.offsets).clip(max=split.objects_shown)
+    counts = np.minimum(np.diff(split.offsets), split.objects_shown or MAX_OBJECTS)
     largest_batch = _MOST_MASK_VALUES // (int(counts.max()) * math.prod(config.generator.size))
     if config.batch_size > largest_batch:
         raise BoxpaintError(
