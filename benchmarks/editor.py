@@ -2,6 +2,7 @@
 
 python benchmarks/editor.py drag [MODEL]      from a pointer's move to the frame that shows its picture
 python benchmarks/editor.py locality [MODEL]  how much moving a small box changes the far half
+python benchmarks/editor.py reroll [MODEL]    how much another seed changes an object
 python benchmarks/editor.py clients [MODEL]   the server's memory while 20 clients paint at once
 """
 
@@ -37,7 +38,8 @@ STOPWATCH = """() => {
   const plainPut = context.putImageData.bind(context);
   let asked = [];
   window.waits = [];
-  addEventListener("mousemove", (event) => event.buttons && moves.push(event.timeStamp), { capture: true });
+  const note = ({ buttons, timeStamp }) => buttons && moves.push(timeStamp);
+  addEventListener("pointerrawupdate", note, { capture: true });
   window.fetch = (...request) => {
     asked = moves.splice(0);
     return plainFetch(...request);
@@ -90,22 +92,27 @@ def locality(model: ModelName = "cells", step: float = 0.1) -> None:
     """Each small box of the examples that lies in one half moves by `step`, and stays in that half."""
     loaded, changes = boxpaint.load(model, "cpu"), []
     for before in loaded.paint(loaded.examples):
-        objects = before.layout.objects
-        for index, each in enumerate(objects):
+        for index, each in enumerate(before.layout.objects):
             x0, y0, x1, y1 = each.box
             if area({"box": each.box}) > SMALL or x0 < 0.5 < x1:
                 continue
             down = step if y1 + step <= 1 else -step
-            moved = each.model_copy(update={"box": (x0, y0 + down, x1, y1 + down)})
-            layout = before.layout.model_copy(
-                update={"objects": [*objects[:index], moved, *objects[index + 1 :]]}
-            )
-            change = np.abs(np.asarray(loaded.generate([layout])[0], int) - np.asarray(before.image))
-            left, right = (half.mean() for half in np.array_split(change, 2, axis=1))
+            moved = change(loaded, before, index, box=(x0, y0 + down, x1, y1 + down))
+            left, right = (half.mean() for half in np.array_split(moved, 2, axis=1))
             changes.append((left, right) if x1 <= 0.5 else (right, left))
     near, far = np.transpose(changes)
     print(f"{len(changes)} moves. Mean change, in levels of 255:")
     print(f"the box's half {near.mean():.2f}; the far half {far.mean():.2f}, and {far.max():.2f} at worst")
+
+
+@app.command()
+def reroll(model: ModelName = "cells") -> None:
+    loaded, changes = boxpaint.load(model, "cpu"), []
+    for before in loaded.paint(loaded.examples):
+        for index, each in enumerate(before.layout.objects):
+            x0, y0, x1, y1 = np.multiply(each.box, [*loaded.size] * 2).round().astype(int)
+            changes.append(change(loaded, before, index, seed=each.seed + 1)[y0:y1, x0:x1].mean())
+    print(f"{len(changes)} objects. Mean change inside the box, in levels of 255: {np.mean(changes):.1f}")
 
 
 @app.command()
@@ -116,11 +123,17 @@ def clients(model: ModelName = "cells", rounds: int = 5, requests: int = 200) ->
         alone = [ask(address, "paint", layout) for layout in layouts]
         print(f"one client: {megabytes(process)} MB")
         for _ in range(rounds):
-            began = time.perf_counter()
             together = list(pool.map(lambda layout: ask(address, "paint", layout), layouts))
-            rate = requests / (time.perf_counter() - began)
             wrong = sum(first != second for first, second in zip(alone, together, strict=True))
-            print(f"{CLIENTS} clients: {megabytes(process)} MB, {rate:.0f} pictures/s, {wrong} wrong")
+            print(f"{CLIENTS} clients: {megabytes(process)} MB, {wrong} of {requests} answers differ")
+
+
+def change(model, before, index, **update):
+    """[H, W, 3]: how far a picture moves when one of its objects is updated."""
+    objects = list(before.layout.objects)
+    objects[index] = objects[index].model_copy(update=update)
+    [after] = model.generate([before.layout.model_copy(update={"objects": objects})])
+    return np.abs(np.asarray(after, int) - np.asarray(before.image))
 
 
 @contextmanager

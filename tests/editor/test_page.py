@@ -122,7 +122,10 @@ def test_keyboard_classes_and_fields(editor, model):
     editor.page.get_by_label("Width, in pixels").fill("24")
     editor.press("Enter")
     assert editor.layout().objects[2].box[2] == pytest.approx(0.16 + 32 / 48, abs=1e-4)
-    editor.press("[", "Delete")
+    editor.mouse.dblclick(*editor.point(0.87, 0.13))
+    editor.page.click("#relabel button:has-text('img')")
+    assert editor.layout().objects[1].label == model.classes[2]
+    editor.press("Delete")
     assert [each.label for each in editor.layout().objects] == ["cat", "Crème brûlée"]
 
     editor.press("/", *"src", "Enter")

@@ -95,9 +95,9 @@ class Editor {
     find("#frame").ariaBusy = true;
     this.painter.picture(layout, options, ({ picture, masks }) => {
       this.#show(picture);
-      find("#frame").ariaBusy = wanted !== this.#wanted;
+      if (wanted === this.#wanted) find("#frame").ariaBusy = false;
       Object.assign(find("#masks"), masks ? { src: masks, hidden: false } : { hidden: true });
-      find("#timing").textContent = `${Math.round(performance.now() - asked)} ms`;
+      if (!inGesture) find("#timing").textContent = `Painted in ${Math.round(performance.now() - asked)} ms`;
     });
   }
 

@@ -1,18 +1,16 @@
 // The boxes over the picture, and the gestures that draw, move and resize them.
 
-import { between, placed, sizeOf } from "./boxes.js";
+import { between, shifted } from "./boxes.js";
+import { follow } from "./gesture.js";
 import { find } from "./page.js";
 import { withObject } from "./work.js";
 
 const MARGIN = 16; // round the picture, where the handles of a box at its edge lie
 const LARGEST_SIDE = 768; // enlarging a small picture further only shows blur
-const DRAG_STARTS_AT = 4;
 const MOST_NAMED = 8; // in a fuller layout only the box in hand shows its name
 const FONT = getComputedStyle(document.body).fontFamily;
 const CORNERS = ["top-left", "top-right", "bottom-left", "bottom-right"];
 const SIDES = ["top-center", "bottom-center", "middle-left", "middle-right"];
-
-Konva.dragButtons = [0];
 
 export class Stage {
   pressed = false; // a pointer is down on the stage, so a drag may be about to start
@@ -32,12 +30,13 @@ export class Stage {
   #rectangles = []; // in the order of the layout's objects
   #scale = [1, 1]; // the picture's size on the screen
   #hovered = null;
+  #dragged = false; // since the last press: a click and then a short drag is no double click
   #editor;
 
   constructor(editor) {
     this.#editor = editor;
     this.#stage.add(new Konva.Layer().add(this.#boxes, this.#names, this.#handles));
-    this.#stage.on("pointerdown", (event) => this.#press(event));
+    this.#stage.on("pointerdown", ({ target, evt }) => target === this.#stage && this.#draw(evt));
     find("#stage").addEventListener("pointerdown", ({ button }) => this.#hold(!button), { capture: true });
     for (const type of ["pointerup", "pointercancel"])
       addEventListener(type, () => this.pressed && this.#hold(false));
@@ -66,8 +65,11 @@ export class Stage {
     // Small boxes lie on top, so that each can be reached.
     const area = (rectangle) => rectangle.width() * rectangle.height();
     this.#rectangles.toSorted((a, b) => area(b) - area(a)).forEach((each) => each.moveToTop());
+    const dragging = this.pressed && work.inGesture;
     this.#boxes.listening(!view.drawing);
-    find("#stage").style.cursor = view.drawing || !objects[this.#hovered] ? "crosshair" : "move";
+    this.#boxes.getLayer().listening(!dragging); // spares Konva a second, hidden drawing for finding shapes
+    if (!dragging)
+      find("#stage").style.cursor = view.drawing || !objects[this.#hovered] ? "crosshair" : "move";
     this.#renderHandles(view.drawing ? undefined : this.#rectangles[work.selected]);
   }
 
@@ -78,6 +80,7 @@ export class Stage {
 
   #hold(pressed) {
     this.pressed = pressed;
+    if (pressed) this.#dragged = false;
     document.activeElement.blur(); // the keys now belong to the box, not to a field
     this.#editor.painter.pauseThumbnails(pressed);
   }
@@ -94,22 +97,17 @@ export class Stage {
   #addRectangle(index) {
     const { work } = this.#editor;
     const rectangle = new Konva.Rect({
-      draggable: true,
-      dragDistance: DRAG_STARTS_AT,
       strokeScaleEnabled: false,
       hitStrokeWidth: 6,
       perfectDrawEnabled: false,
     });
-    const corner = () => this.#fractions(rectangle.position());
-    const show = (box) => work.layout.objects[index] && work.preview(withObject(work.layout, index, { box }));
-    rectangle.on("pointerdown", () => work.select(index));
-    rectangle.on("dragmove", () => show(placed(corner(), sizeOf(work.layout.objects[index].box))));
+    rectangle.on("pointerdown", ({ evt }) => this.#move(index, evt));
     rectangle.on("transform", () => {
       const far = rectangle.getTransform().point({ x: rectangle.width(), y: rectangle.height() });
-      show(between(corner(), this.#fractions(far)));
+      this.#reshape(between(this.#fractions(rectangle.position()), this.#fractions(far)));
     });
-    rectangle.on("dragend transformend", () => work.commit());
-    rectangle.on("dblclick dbltap", () => this.#editor.relabel());
+    rectangle.on("transformend", () => work.commit());
+    rectangle.on("dblclick dbltap", () => this.#dragged || this.#editor.relabel());
     rectangle.on("mouseenter", () => this.hover(index));
     rectangle.on("mouseleave", () => this.hover(null));
     this.#rectangles.push(rectangle);
@@ -130,31 +128,41 @@ export class Stage {
     this.#names.add(name);
   }
 
+  #move(index, press) {
+    if (!press.isPrimary) return;
+    const { work } = this.#editor;
+    const { box } = work.layout.objects[index];
+    work.select(index);
+    follow(press, {
+      drag: ({ x, y }) => this.#reshape(shifted(box, ...this.#fractions({ x: x - press.x, y: y - press.y }))),
+      end: () => work.commit(),
+    });
+  }
+
   /** A drag from anywhere but a box draws a new one. With the draw tool, so does a click. */
-  #press({ target, evt: press }) {
-    if (target !== this.#stage || press.button || !press.isPrimary) return;
+  #draw(press) {
+    if (!press.isPrimary) return;
     const { work, view } = this.#editor;
     const start = this.#pointer(press);
-    const gesture = new AbortController();
-    const on = (type, listener) =>
-      addEventListener(type, (event) => event.isPrimary && listener(event), { signal: gesture.signal });
-    let drawn = false;
     work.select(null);
-    on("pointermove", (event) => {
-      const box = between(start, this.#pointer(event));
-      if (drawn && work.object) work.preview(withObject(work.layout, work.selected, { box }));
-      else if (Math.hypot(event.x - press.x, event.y - press.y) > 2 * DRAG_STARTS_AT) {
-        drawn = this.#editor.previewNew({ box });
-      }
+    follow(press, {
+      drag: (event) => {
+        const box = between(start, this.#pointer(event));
+        if (work.object) this.#reshape(box);
+        else this.#editor.previewNew({ box });
+      },
+      click: () => view.drawing && this.#editor.previewNew({ centre: start }),
+      end() {
+        view.drawing = false;
+        work.commit();
+      },
     });
-    const release = ({ type }) => {
-      gesture.abort();
-      if (!drawn && view.drawing && type === "pointerup") this.#editor.previewNew({ centre: start });
-      view.drawing = false;
-      work.commit();
-    };
-    on("pointerup", release);
-    on("pointercancel", release);
+  }
+
+  #reshape(box) {
+    const { work } = this.#editor;
+    this.#dragged = true;
+    if (work.object) work.preview(withObject(work.layout, work.selected, { box }));
   }
 
   #pointer(event) {
