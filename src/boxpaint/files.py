@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from boxpaint.errors import BoxpaintError
 
 StrPath = str | os.PathLike[str]
@@ -33,6 +35,18 @@ def written_aside(path: Path, sync: bool = True) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes) -> None:
     with written_aside(path) as aside:
         aside.write_bytes(content)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only process that writes in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout as error:
+        raise BoxpaintError(f"{folder}: another process is writing here. Wait for it, or stop it.") from error
+    with held:
+        yield
 
 
 def require_unused_folder(folder: Path) -> None:

@@ -41,7 +41,7 @@ class Layout(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    objects: list[Object] = Field(max_length=MAX_OBJECTS)
+    objects: list[Object] = Field(max_length=MAX_OBJECTS, fail_fast=True)
     seed: Seed | None = None
     noise_seed: Seed | None = None  # for the layer noise, in place of `seed`
     truncation: Annotated[float, Field(ge=0, le=2)] | None = None  # scales every latent; under 1 is tamer

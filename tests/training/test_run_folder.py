@@ -8,6 +8,7 @@ import tiny
 import boxpaint
 from boxpaint import BoxpaintError
 from boxpaint.data.demo_scenes import write_demo_scenes
+from boxpaint.files import locked
 
 
 @pytest.fixture
@@ -72,7 +73,7 @@ def test_a_lost_model_is_made_again_from_the_state(scenes, folder, tiny_run):
 
 
 def test_two_processes_cannot_share_a_run(scenes, folder):
-    with boxpaint.Run(folder).locked(), pytest.raises(BoxpaintError, match="another process"):
+    with locked(folder), pytest.raises(BoxpaintError, match="another process"):
         boxpaint.train(scenes, folder, steps=6, **tiny.TRAINING)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, cast
 
 from fastapi import FastAPI, HTTPException, Query, Request, Response
@@ -15,7 +14,7 @@ from boxpaint.editor.guard import Guard
 from boxpaint.editor.painter import Options, Painter, Painting
 from boxpaint.editor.starts import MOST_STARTS, most_objects, starting_layouts
 from boxpaint.errors import BoxpaintError, explain
-from boxpaint.formats.layout_file import read_layouts
+from boxpaint.formats.layout_file import parse_layouts
 from boxpaint.layout import Layout
 from boxpaint.model.latents import with_seeds
 from boxpaint.model.model import Model
@@ -123,11 +122,8 @@ def _check(model: Model, layouts: Sequence[Layout]) -> None:
 
 
 def _layouts_in(content: bytes) -> list[Layout]:
-    """By way of a file, so that the editor reads exactly what `boxpaint generate` reads."""
-    with TemporaryDirectory() as folder:
-        file = Path(folder, "layout.json")
-        file.write_bytes(content)
-        try:
-            return read_layouts(file)
-        except BoxpaintError as error:
-            raise BoxpaintError(str(error).removeprefix(f"{file}: ")) from error
+    """The page knows the file's name, and puts it before the message."""
+    try:
+        return parse_layouts(content, Path("layout.json"))
+    except BoxpaintError as error:
+        raise BoxpaintError(str(error).removeprefix("layout.json: ")) from error

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import ctypes
-import io
 import os
 import platform
 from collections.abc import Awaitable, Callable
@@ -14,7 +13,7 @@ import torch
 from PIL import Image
 from pydantic import BaseModel, Field
 
-from boxpaint.drawing import draw_masks
+from boxpaint.drawing import data_url, draw_masks
 from boxpaint.layout import Layout
 from boxpaint.model.model import Model
 from boxpaint.settings import Settings
@@ -66,8 +65,8 @@ class Painter:
         planes = picture.raw_masks if options.masks == "raw" else picture.adapted_masks
         return Painting(
             layout=picture.layout,
-            picture=_data_url(picture.image) if options.encoding == "png" else _rgba(picture.image),
-            masks=None if planes is None else _data_url(draw_masks(planes)),
+            picture=data_url(picture.image) if options.encoding == "png" else _rgba(picture.image),
+            masks=None if planes is None else data_url(draw_masks(planes)),
         )
 
 
@@ -77,12 +76,6 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
-
-
-def _data_url(image: Image.Image) -> str:
-    png = io.BytesIO()
-    image.save(png, "PNG", compress_level=1)
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
 def _rgba(image: Image.Image) -> str:

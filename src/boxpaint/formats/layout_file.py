@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.files import StrPath, write_whole
@@ -17,7 +17,7 @@ from boxpaint.formats.tree import Tree
 from boxpaint.layout import Layout
 
 _EXAMPLE = '{"objects": [{"label": "cat", "box": [0.3, 0.3, 0.6, 0.7]}]}'
-_LAYOUTS = TypeAdapter(list[Layout])
+_LAYOUTS = TypeAdapter[list[Layout]](Annotated[list[Layout], Field(fail_fast=True)])
 
 
 def is_layout_file(path: StrPath) -> bool:
@@ -27,9 +27,13 @@ def is_layout_file(path: StrPath) -> bool:
 
 
 def read_layouts(path: StrPath) -> list[Layout]:
-    file = Path(path)
+    return parse_layouts(read_bytes(Path(path)), Path(path))
+
+
+def parse_layouts(content: bytes, file: Path) -> list[Layout]:
+    """`file` is only what messages call the content."""
     with parsing(file, "JSON"):
-        document = json.loads(read_bytes(file), object_pairs_hook=lambda pairs: _fields(pairs, file))
+        document = json.loads(content, object_pairs_hook=lambda pairs: _fields(pairs, file))
     if not document or not isinstance(document, list | dict):
         raise BoxpaintError(f"{file}: holds no layout. A layout is {_EXAMPLE}.")
     try:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
-from boxpaint.files import require_known_version, require_unused_folder, write_whole
+from boxpaint.files import locked, require_known_version, require_unused_folder, write_whole
 from boxpaint.layout import Layout
 from boxpaint.settings import Fraction, Settings
 from boxpaint.synthesis.sampler import Origin
@@ -77,14 +76,7 @@ class Journal:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Be the only process that writes here. The dataset is finished once the block ends well."""
-        self._folder.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self._folder / ".lock").acquire(blocking=False)
-        except Timeout as error:
-            raise BoxpaintError(
-                f"{self._folder}: another process is writing here. Wait, or stop it."
-            ) from error
-        with held:
+        with locked(self._folder):
             self._store(finished=self.is_finished())
             yield
             self._store(finished=True)

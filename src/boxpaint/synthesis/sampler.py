@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boxpaint.data.split import Split
+from boxpaint.data.split import Split, mirrored_boxes
 from boxpaint.layout import Layout, Object
 from boxpaint.model.latents import with_seeds
 from boxpaint.seeds import derive_seed
@@ -75,7 +75,7 @@ class LayoutSampler:
         )
         rows = split.shown(index, int(random.integers(2**32)))
         mirrored = self._mirror and random.random() < 0.5
-        boxes = np.abs(split.boxes[rows][:, [2, 1, 0, 3]] - (1, 0, 1, 0)) if mirrored else split.boxes[rows]
+        boxes = mirrored_boxes(split.boxes[rows]) if mirrored else split.boxes[rows]
         name = Path(split.files[index]).relative_to(self._home).as_posix()
         return boxes, split.labels[rows], Origin(name, mirrored)
 

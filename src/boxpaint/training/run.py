@@ -4,14 +4,11 @@ import io
 import json
 import pickle
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
@@ -115,19 +112,6 @@ class Run:
         content = io.BytesIO()  # torch's own file writer hides why a write failed
         torch.save({"clock": asdict(state.clock), "objective": state.objective}, content)
         write_whole(self._state_path, content.getvalue())
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Be the only process that trains here."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self.folder / ".lock").acquire(blocking=False)
-        except Timeout as error:
-            raise BoxpaintError(
-                f"{self.folder}: another process is training here. Wait for it, or stop it."
-            ) from error
-        with held:
-            yield
 
     def discard(self) -> None:
         """Free the folder of a run that failed before it had a model."""

@@ -12,7 +12,7 @@ from boxpaint.data.dataset import Dataset, read_dataset, with_validation
 from boxpaint.data.pixels import load_pixels
 from boxpaint.devices import DeviceLike, choose_device, out_of_memory_advice
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import StrPath
+from boxpaint.files import StrPath, locked
 from boxpaint.model.file import find_model
 from boxpaint.model.model import Model, load
 from boxpaint.models.generator import Generator
@@ -83,7 +83,7 @@ def train(
         dataset.splits["train"], pixels.array, config.batch_size, config.mirror, config.seed, device
     )
     sheet = SampleSheet(dataset, config.generator.size)
-    with run.locked():
+    with locked(run.folder):
         if run.read_record() != stored:
             raise BoxpaintError(f"{run.folder}: another process has just trained here. Choose another --out.")
         state = run.read_state()
