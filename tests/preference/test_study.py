@@ -69,3 +69,19 @@ def test_tally_gives_the_mean_and_spread_over_participants(cli, study):
 def test_answers_that_would_skew_the_result_are_refused(cli, study, changes, cause):
     code, _, messages = cli("tally", study, answer_file(study, "a", 5), answer_file(study, "b", 5, **changes))
     assert (code, cause in messages) == (2, True)
+
+
+def test_a_participant_answers_in_a_browser_and_is_tallied(browser, cli, study):
+    first_is = json.loads((study / "key.json").read_bytes())["first_is"]
+    page = browser.new_page(offline=True)
+    page.goto((study / "study.html").as_uri())
+    page.click("#left")
+    page.click("#back")
+    for side in first_is[:4]:
+        page.click(f"#{side}")
+    page.reload()
+    for side in first_is[4:]:
+        page.keyboard.press("ArrowRight" if side == "left" else "ArrowLeft")
+    with page.expect_download() as saving:
+        page.click("#save")
+    assert json.loads(cli("tally", study, saving.value.path(), "--json")[1])["mean"] == 0.4
