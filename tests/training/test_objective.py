@@ -14,6 +14,7 @@ from boxpaint.training.clock import Clock
 from boxpaint.training.config import flatten
 from boxpaint.training.presets import PRESETS
 from boxpaint.training.train import build_objective
+from boxpaint.training.variety import sameness
 
 CPU = torch.device("cpu")
 
@@ -156,3 +157,20 @@ def test_colour_jitter_moves_nothing_and_passes_gradients():
     assert torch.equal((jittered != jittered[:, :, :1, :1]).any(1), images[:, 0] > 0)
     assert len(jittered[:, 0, 0, 0].unique()) == 4
     assert torch.autograd.grad(jittered.square().sum(), images)[0].all()
+
+
+def test_descending_on_sameness_makes_objects_follow_their_latents():
+    generator, layouts = tiny.generator(), tiny.layouts([2, 3, 0])
+    for name, parameter in generator.named_parameters():
+        if name.endswith(("norm1.gate", "norm2.gate")):
+            parameter.data.fill_(0.02)  # objects hardly show
+    optimiser, penalties = torch.optim.Adam(generator.parameters(), 3e-3), []
+    for _ in range(20):
+        draws = generator.draw(layouts, torch.default_generator)
+        penalty = sameness(generator, layouts, draws, generator(layouts, draws), torch.default_generator)
+        optimiser.zero_grad()
+        penalty.backward()
+        optimiser.step()
+        penalties.append(penalty.item())
+    assert penalties[0] > 0.005
+    assert penalties[-1] < penalties[0] / 2

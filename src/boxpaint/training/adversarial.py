@@ -20,6 +20,7 @@ from boxpaint.settings import Fraction, Settings
 from boxpaint.training.augment import jitter_colours
 from boxpaint.training.averaging import Average
 from boxpaint.training.clock import Clock
+from boxpaint.training.variety import sameness
 
 Beta = Annotated[float, Field(ge=0, lt=1)]
 
@@ -35,6 +36,7 @@ class AdversarialSettings(Settings):
     pixel_steps: PositiveInt | None  # that weight falls to 0 over so many steps; None keeps it
     perceptual_weight: NonNegativeFloat = 0  # of the same distance between a frozen network's feature maps
     perceptual_network: str = "timm/vgg19.tv_in1k"
+    variety_weight: NonNegativeFloat = 0  # of the penalty on objects that ignore their latents
     colour_jitter: Fraction
     average_half_life: Fraction  # as a share of the steps so far; 0 keeps the last weights
 
@@ -105,15 +107,20 @@ class Adversarial:
 
         with mixed_precision(images.device):
             # One pass of the generator, and of the frozen network, serves both updates.
-            painted = self.generator(layouts, self.generator.draw(layouts, random)).images
-            fake = encode(painted)
+            draws = self.generator.draw(layouts, random)
+            painted = self.generator(layouts, draws)
+            fake = encode(painted.images)
             both = [torch.cat([one, other.detach()]) for one, other in zip(encode(images), fake, strict=True)]
             discriminator_loss = self._loss(self.discriminator(both, layouts.twice()), _hinge)
         self.discriminator_learner.descend(discriminator_loss, rate_scale)
 
         with mixed_precision(images.device):
             generator_loss = self._loss(self.discriminator(fake, layouts), torch.neg)
-            generator_loss = generator_loss + self._distance(painted, images, clock)
+            generator_loss = generator_loss + self._distance(painted.images, images, clock)
+            if weight := self.settings.variety_weight:
+                generator_loss = generator_loss + weight * sameness(
+                    self.generator, layouts, draws, painted, random
+                )
         self.generator_learner.descend(generator_loss, rate_scale)
 
         if self.average is not None:
