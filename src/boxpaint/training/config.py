@@ -24,6 +24,7 @@ class Config(Settings):
     minutes: PositiveFloat | None = None
     batch_size: Annotated[int, Field(ge=1, le=4096)]
     mirror: bool = True
+    colour_start: bool = False  # start a new generator at the data's mean colour and contrast
     generator: GeneratorSettings
     discriminator: DiscriminatorSettings
     objective: AdversarialSettings

@@ -63,6 +63,7 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
     size = size or (Size(64, 64) if on_cpu else Size(128, 128))
     return Config(
         minutes=10,
+        colour_start=True,
         batch_size=8 if on_cpu else 32,
         generator=GeneratorSettings(
             size=size,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from boxpaint.data.batches import Batches
 from boxpaint.data.dataset import Dataset, read_dataset, with_validation
@@ -21,6 +22,7 @@ from boxpaint.size import SizeLike
 from boxpaint.terminal import say
 from boxpaint.training.adversarial import Adversarial
 from boxpaint.training.clock import Clock
+from boxpaint.training.colour_start import start_at_colours
 from boxpaint.training.config import Config, flatten
 from boxpaint.training.fine_tuning import inherit
 from boxpaint.training.loop import Loop
@@ -78,10 +80,11 @@ def train(
         require_same_run(run.folder, stored, record)
 
     # All that can be refused comes before the folder is made.
-    objective = build_objective(config, dataset.classes, device, source)
     batches = Batches(
         dataset.splits["train"], pixels.array, config.batch_size, config.mirror, config.seed, device
     )
+    first_images = torch.cat([batches[step].images for step in range(4)]) if config.colour_start else None
+    objective = build_objective(config, dataset.classes, device, source, first_images)
     sheet = SampleSheet(dataset, config.generator.size)
     with locked(run.folder):
         if run.read_record() != stored:
@@ -110,7 +113,11 @@ def train(
 
 
 def build_objective(
-    config: Config, classes: list[str], device: torch.device, source: Model | None = None
+    config: Config,
+    classes: list[str],
+    device: torch.device,
+    source: Model | None = None,
+    first_images: Tensor | None = None,
 ) -> Adversarial:
     with torch.random.fork_rng(devices=[]):  # the caller's random stream is left as it was
         torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
@@ -118,6 +125,8 @@ def build_objective(
         discriminator = config.discriminator.build(config.generator.size, len(classes))
     if source is not None:
         inherit(generator, classes, source)
+    elif first_images is not None:
+        start_at_colours(generator, first_images.cpu())
     return Adversarial(generator.to(device), discriminator.to(device), config.objective)
 
 
