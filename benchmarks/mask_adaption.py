@@ -18,6 +18,7 @@ VARIANTS = {
     "softmax-fusion": {"generator.adaption": "softmax-fusion"},
     "lostgan-v1": {"generator.family": "lostgan-v1", "generator.adaption": "none"},
 }
+RECIPE = {"colour_start": False}  # what the tables were measured with
 SEEDS = 0, 1, 2
 TAINTS = 0.1, 0.3, 0.6, 0.9
 METRICS = "kid", "fd-dinov2", "adherence", "mask-entropy"
@@ -27,7 +28,13 @@ SMALL_INPUTS = {"tv-inception": 160, "dinov2": 112}
 def train_all(dataset, out, steps):
     return {
         (name, seed): boxpaint.train(
-            dataset, out / f"{name}-{seed}", size=64, steps=steps, seed=seed, settings=settings, device="cpu"
+            dataset,
+            out / f"{name}-{seed}",
+            size=64,
+            steps=steps,
+            seed=seed,
+            settings=RECIPE | settings,
+            device="cpu",
         )
         for seed in SEEDS
         for name, settings in VARIANTS.items()

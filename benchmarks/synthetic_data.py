@@ -57,7 +57,14 @@ def main(data: Path, work: Path, generator_steps: int = 1200, steps: int = 550, 
     real = train.where(np.random.default_rng(0).permutation(len(train)) < REAL_PICTURES)
     few = replace(dataset, splits={"train": real, "val": real})  # with a "val", training holds nothing out
     if not (work / "synthetic" / "annotations.json").exists():
-        run = boxpaint.train(few, work / "generator", size=SIZE, steps=generator_steps, device="cpu")
+        run = boxpaint.train(
+            few,
+            work / "generator",
+            size=SIZE,
+            steps=generator_steps,
+            settings={"colour_start": False},
+            device="cpu",
+        )
         synthesize(boxpaint.load(run, "cpu"), few, work / "synthetic", count=SYNTHETIC_PICTURES)
     synthetic = boxpaint.read_dataset(work / "synthetic").splits["train"]
     assert synthetic.classes == real.classes

@@ -174,3 +174,17 @@ def test_descending_on_sameness_makes_objects_follow_their_latents():
         penalties.append(penalty.item())
     assert penalties[0] > 0.005
     assert penalties[-1] < penalties[0] / 2
+
+
+def test_a_colour_start_paints_near_the_datas_mean_at_its_contrast():
+    colour = torch.tensor([0.6, -0.3, 0.0])
+    real = colour[:, None, None] + 0.1 * torch.randn(4, 3, 32, 32)
+    generator, layouts = (
+        build_objective(small("fast")[0], list("abc"), CPU, first_images=real).generator,
+        batch().layouts,
+    )
+    spread, mean = torch.std_mean(
+        generator(layouts, generator.draw(layouts, torch.Generator())).images, (0, 2, 3)
+    )
+    assert_close(mean, colour, atol=0.1, rtol=0)
+    assert spread.max() < 0.12

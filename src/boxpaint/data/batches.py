@@ -32,7 +32,6 @@ class Batches:
     ) -> None:
         self._split, self._pixels, self._batch_size = split, pixels, batch_size
         self._seed, self._device = seed, device
-        self._reversed_columns = np.arange(pixels.shape[2])[::-1].copy()
         self._epoch_length = len(split) * (2 if mirror else 1)
         self._epoch, self._order = -1, np.empty(0, np.int64)
 
@@ -43,7 +42,7 @@ class Batches:
             objects = self._split.shown(index, derive_seed(self._seed, "shown", position))
             image, corners = self._pixels[index], self._split.boxes[objects]
             if mirrored:
-                image = image.take(self._reversed_columns, 1)  # far faster than copying [:, ::-1]
+                image = image.take(np.arange(image.shape[1])[::-1], 1)  # far faster than copying [:, ::-1]
                 corners = mirrored_boxes(corners)
             images.append(image)
             boxes.append(corners)
