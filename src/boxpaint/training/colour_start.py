@@ -15,5 +15,6 @@ from boxpaint.models.generator import Generator
 def start_at_colours(generator: Generator, images: Tensor) -> None:
     """`images` [B, 3, H, W] are real ones, from -1 to 1."""
     spread, mean = torch.std_mean(images, (0, 2, 3))
+    assert generator.to_rgb.bias is not None
     generator.to_rgb.bias.copy_(mean.clamp(-0.95, 0.95).atanh())
     generator.norm.weight.fill_(spread.mean().clamp(min=0.05))
