@@ -43,10 +43,7 @@ def edit(
 
         named = {} if layouts is None else read_named_layouts(layouts, split, images)
         loaded = boxpaint.load(model, device)
-        try:
-            loaded.check(list(named.values()))
-        except boxpaint.BoxpaintError as error:
-            raise boxpaint.BoxpaintError(f"{layouts}: {error}") from error
+        loaded.check(list(named.values()), layouts)
         limit = most_objects(loaded)
         if unfit := sum(not 0 < len(each.objects) <= limit for each in named.values()):
             say(

@@ -51,10 +51,7 @@ def generate(
     named = read_named_layouts(layouts, split, images, benchmark) if layouts else numbered(loaded.examples)
     if not named:
         raise boxpaint.BoxpaintError(f"{model}: has no example layouts. Give LAYOUTS.")
-    try:
-        loaded.check(list(named.values()))
-    except boxpaint.BoxpaintError as error:
-        raise boxpaint.BoxpaintError(f"{layouts}: {error}") from error
+    loaded.check(list(named.values()), layouts)
     sampling = Sampling(
         samples, seed, tuple(vary.replace(",", " ").split()), interpolate, truncation, noise, taint
     )

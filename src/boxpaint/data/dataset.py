@@ -86,8 +86,11 @@ def read_dataset(path: StrPath, images: StrPath | None = None, benchmark: str | 
     return Dataset(Path(path), name, labels.classes, labels.class_ids, splits, [*notes.values()], comparisons)
 
 
-def with_validation(dataset: Dataset, seed: int) -> Dataset:
-    """Hold a tenth of "train" out as "val", unless there is one or too little to spare any."""
+def with_validation(dataset: Dataset, seed: int = 0) -> Dataset:
+    """Hold a tenth of "train" out as "val", unless there is one or too little to spare any.
+
+    Training, scoring and synthesis all take the default seed, so that they hold out the same pictures.
+    """
     if "train" not in dataset.splits:
         raise BoxpaintError(
             f"{dataset.path}: has no training split, only {' and '.join(dataset.splits)}. Add one."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.formats import coco, voc, yolo
 from boxpaint.formats.records import Record
 
@@ -29,3 +30,9 @@ WRITERS = {
     "yolo": Writer("images", 0, yolo.write),
     "voc": Writer("JPEGImages", 0, voc.write),
 }
+
+
+def writer_named(name: str) -> Writer:
+    if name not in WRITERS:
+        raise BoxpaintError(unknown_name("format", name, WRITERS))
+    return WRITERS[name]

@@ -177,7 +177,7 @@ def _check_networks(networks: Mapping[str, StrPath], sides: Mapping[str, int], p
 
 def _splits(read: Dataset, name: str | None) -> tuple[Dataset, str, str]:
     """The dataset as training saw it, the split to score, and the split as read that holds its pictures."""
-    dataset = with_validation(read, seed=0) if "train" in read.splits else read
+    dataset = with_validation(read) if "train" in read.splits else read
     name = choose_split(dataset, name)
     if len(dataset.splits[name]) < 2:
         raise BoxpaintError(f"{read.path}: the split {name} has one picture. Choose another --split.")

@@ -87,16 +87,15 @@ class Model:
             for part in self._batches(seeded)
         )
 
-    def check(self, layouts: Sequence[Layout]) -> None:
-        """Refuse layouts that name a class which this model never learned."""
+    def check(self, layouts: Sequence[Layout], file: Path | None = None) -> None:
+        """Refuse layouts that name a class which this model never learned. `file` is where they are from."""
         if not isinstance(layouts, Sequence) or not all(isinstance(each, Layout) for each in layouts):
             raise BoxpaintError("give a list of boxpaint.Layout, such as model.generate([layout]).")
         for position, layout in enumerate(layouts):
             for each in layout.objects:
                 if each.label not in self._class_indices:
-                    raise BoxpaintError(
-                        f"layout {position}: {unknown_name('class', each.label, self.classes)}"
-                    )
+                    place = f"{file}: layout {position}" if file else f"layout {position}"
+                    raise BoxpaintError(f"{place}: {unknown_name('class', each.label, self.classes)}")
 
     def _batches(self, layouts: Sequence[Layout]) -> Iterator[slice]:
         """Runs of layouts, shorter where one is crowded, since all in a batch are padded to the longest."""

@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 
 from boxpaint.drawing import as_tile, contact_sheet, draw_layout, draw_masks, save_sheet
-from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.errors import BoxpaintError
 from boxpaint.files import require_unused_folder, written_aside
 from boxpaint.formats.layout_file import write_layouts
 from boxpaint.formats.records import Record
-from boxpaint.formats.writers import WRITERS
+from boxpaint.formats.writers import writer_named
 from boxpaint.layout import Layout
 from boxpaint.model.model import Model, Picture
 from boxpaint.model.variation import Sampling
@@ -34,9 +34,7 @@ def paint_folder(
     masks: bool = False,
 ) -> None:
     """Write pictures of each named layout, their labels, their seeds and a contact sheet."""
-    if label_format not in WRITERS:
-        raise BoxpaintError(unknown_name("format", label_format, WRITERS))
-    writer, samples = WRITERS[label_format], sampling.samples
+    writer, samples = writer_named(label_format), sampling.samples
     require_unused_folder(folder)
     if (total := samples * sum(len(layout.objects) + 1 for layout in layouts.values())) > _MOST_AT_ONCE:
         raise BoxpaintError(

@@ -16,7 +16,7 @@ from boxpaint.drawing import as_tile, contact_sheet, draw_boxes, save_sheet
 from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.files import StrPath, written_aside
 from boxpaint.formats.records import Record
-from boxpaint.formats.writers import WRITERS
+from boxpaint.formats.writers import writer_named
 from boxpaint.layout import Layout
 from boxpaint.model.model import Model
 from boxpaint.model.picture_folder import SHEET_NAME
@@ -51,11 +51,9 @@ def synthesize(
         favour_rare: draw layouts as often for each class, however few boxes it has.
         min_adherence: drop a picture unless the adherence probe recognises this share of its objects.
     """
-    if label_format not in WRITERS:
-        raise BoxpaintError(unknown_name("format", label_format, WRITERS))
-    folder, writer = Path(out), WRITERS[label_format]
+    folder, writer = Path(out), writer_named(label_format)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
-    dataset = with_validation(dataset, seed=0)  # what training held out stays out here too
+    dataset = with_validation(dataset)  # what training held out stays out here too
     _require_paintable(dataset, model)
     try:
         recipe = Recipe(

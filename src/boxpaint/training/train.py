@@ -61,7 +61,7 @@ def train(
     if not dataset.splits.get("train") or not len(dataset.splits["train"].labels):
         raise BoxpaintError(f"the dataset has no training pictures with boxes:\n{dataset.summary()}")
     say(dataset.summary())
-    dataset = with_validation(dataset, seed=0)  # the same for every run, so that seeds can be compared
+    dataset = with_validation(dataset)  # the same for every run, so that seeds can be compared
 
     source = None if from_model is None else load(from_model, "cpu")
     named = {"generator.size": size, "minutes": minutes, "steps": steps, "seed": seed}
