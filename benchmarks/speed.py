@@ -66,7 +66,7 @@ class Ours:
         self.model.generate(scenes.layouts)
 
     def train(self, scenes):
-        self.objective.step(scenes.batch, Clock(step=1000), torch.Generator())
+        self.objective.step([scenes.batch], Clock(step=1000), torch.Generator())
 
 
 class Peer:

@@ -39,7 +39,7 @@ def choose_device(name: DeviceLike = None) -> torch.device:
 def mixed_precision(device: torch.device) -> torch.autocast:
     """bfloat16 on GPUs that have it in hardware, float32 elsewhere."""
     native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, torch.bfloat16, enabled=native, cache_enabled=False)
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:

@@ -50,7 +50,7 @@ def test_a_step_never_reads_a_value_back_from_the_device(preset):
     _, objective = small(preset)
     images, layouts = batch()
     with Operations() as seen:
-        objective.step(Batch(images, layouts), Clock(), torch.Generator())
+        objective.step([Batch(images, layouts)], Clock(), torch.Generator())
     stalling = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
     assert len(seen.calls) > 1000
     assert {operation for operation, _ in seen.calls if stalling & set(operation.tags)} == set()
@@ -59,7 +59,7 @@ def test_a_step_never_reads_a_value_back_from_the_device(preset):
 def test_the_discriminators_weight_gradients_are_computed_once_a_step():
     _, objective = small("lama")
     with Operations() as seen:
-        objective.step(batch(), Clock(), torch.Generator())
+        objective.step([batch()], Clock(), torch.Generator())
     first_layer = [
         wanted
         for operation, (*arguments, wanted) in (call for call in seen.calls if call[1])
@@ -75,7 +75,7 @@ def test_steps_stay_finite(preset, counts, bfloat16, monkeypatch):
     monkeypatch.setattr(adversarial, "mixed_precision", lambda _: torch.autocast("cpu", enabled=bfloat16))
     _, objective = small(preset)
     for step in range(2):
-        losses = objective.step(batch(counts), Clock(step), torch.Generator())
+        losses = objective.step([batch(counts)], Clock(step), torch.Generator())
     assert all(loss.isfinite() for loss in losses.values())
     assert all(each.isfinite().all() for each in objective.generator.state_dict().values())
 
@@ -83,7 +83,7 @@ def test_steps_stay_finite(preset, counts, bfloat16, monkeypatch):
 @pytest.mark.parametrize(("progress", "scale"), [(0.59, 1), (0.6, 0.1), (0.8, 0.01)])
 def test_preset_lama_has_the_papers_rates(progress, scale):
     _, objective = small("lama")
-    objective.step(batch(), Clock(progress=progress), torch.Generator())
+    objective.step([batch()], Clock(progress=progress), torch.Generator())
     rates = {
         parameter: group["lr"] / scale
         for learner in (objective.generator_learner, objective.discriminator_learner)
@@ -119,14 +119,14 @@ def test_in_preset_lama_each_network_learns_against_the_other(learner):
 
     before = real_ahead_of_fake()
     for step in range(5):
-        objective.step(same, Clock(step), torch.Generator())
+        objective.step([same], Clock(step), torch.Generator())
     assert (real_ahead_of_fake() > before) == (learner == "discriminator")
 
 
 def test_the_frozen_network_stays_frozen():
     _, objective = small("fast")
     before = {name: each.clone() for name, each in objective.discriminator.frozen.state_dict().items()}
-    objective.step(batch(), Clock(), torch.Generator())
+    objective.step([batch()], Clock(), torch.Generator())
     assert_close(dict(objective.discriminator.frozen.state_dict()), before, rtol=0, atol=0)
 
 
@@ -136,7 +136,7 @@ def test_the_averaged_generator_has_its_own_statistics_and_spectral_norms():
     start = generator.to_rgb.bias.clone()
     for parameter in generator.parameters():
         parameter.data.add_(0.3 * torch.randn_like(parameter))
-    average.update(generator, steps_done=2)
+    average.update(steps_done=2)
     averaged = average.generator_like(generator, [layouts], torch.Generator().manual_seed(1))
     assert_close(averaged.to_rgb.bias, (start + generator.to_rgb.bias) / 2)
 

@@ -12,6 +12,7 @@ class Verdict(NamedTuple):
 
     images: list[Tensor]  # each [B, ...]
     objects: list[Tensor]  # each [N]
+    classes: Tensor | None = None
 
 
 class Discriminator(nn.Module):

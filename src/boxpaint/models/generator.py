@@ -16,6 +16,7 @@ from boxpaint.models.generator_settings import GeneratorSettings, Z
 from boxpaint.models.masks import ObjectMasks
 from boxpaint.models.refinement import MaskRefinement
 from boxpaint.nn.basics import act, as_maps
+from boxpaint.nn.batch_norm import BatchNorm
 from boxpaint.nn.blocks import UpBlock
 from boxpaint.nn.boxes import place_masks
 from boxpaint.nn.convolutions import Conv
@@ -61,6 +62,8 @@ class Generator(nn.Module):
         self.background = (
             None if settings.background == "none" else nn.Parameter(torch.randn(embedding_width))
         )
+        if settings.context:
+            self.context = Linear(embedding_width, embedding_width)
         self.object_masks = ObjectMasks(settings.code_width, settings.mask_width, settings.mask_blocks, style)
         self.adaption = ADAPTIONS[settings.adaption](
             Plan(settings.code_width, settings.adaption_width, grid, style)
@@ -72,7 +75,7 @@ class Generator(nn.Module):
         self.refinements = nn.ModuleList(
             MaskRefinement(width, settings.mask_width, class_count) for width in refined_widths
         )
-        self.norm = nn.BatchNorm2d(widths[-1])
+        self.norm = BatchNorm(widths[-1])
         self.to_rgb = Conv(widths[-1], 3)
 
     @classmethod
@@ -82,6 +85,10 @@ class Generator(nn.Module):
             generator = cls(settings, len(weights["classes"]))
         generator.load_state_dict(weights, assign=True)
         return generator.float()
+
+    def copy(self) -> Self:
+        """The same weights in a plain generator: not compiled, and with batch statistics of its own."""
+        return self.from_weights(self.settings, {name: each.clone() for name, each in self.state_dict().items()})
 
     def draw(self, layouts: LayoutBatch, random: torch.Generator) -> Draws:
         """Fresh latents and noise, as in training."""
@@ -96,7 +103,7 @@ class Generator(nn.Module):
             raw = (1 - taint) * raw + taint * even[..., None, None].to(raw.dtype)
         adapted = self.adaption(raw, objects)
         images, shares = self._paint(adapted, self._styles(objects), layouts, draws)
-        return Painted(images, raw, adapted, as_maps(shares, self.shapes[-1]))
+        return Painted(images, raw, adapted, as_maps(shares[..., :-1], self.shapes[-1]))
 
     def _raw_masks(self, layouts: LayoutBatch, draws: Draws) -> tuple[Tensor, Objects]:
         boxes, valid, count = layouts.pack(layouts.boxes), layouts.valid, draws.objects.shape[0]
@@ -105,7 +112,13 @@ class Generator(nn.Module):
             batch = valid.shape[0]  # len() would fix the batch size in an exported graph
             frames = F.pad(boxes.new_ones(batch, 2), (2, 0))
             # Reversed, the picture's latent is as good as an independent one, and no more is drawn.
-            code = self._codes(self.background.expand(batch, -1), draws.image.flip(1), frames)
+            embedding = self.background.expand(batch, -1)
+            if self.settings.context:
+                extent = layouts.boxes[..., 2:] - layouts.boxes[..., :2]
+                weights = (extent[..., 0] * extent[..., 1]).sqrt()[:, None]
+                weights = weights / (weights.sum(2, keepdim=True) + 1e-6)
+                embedding = embedding + (weights @ self.context(F.embedding(layouts.labels, self.classes)))[:, 0]
+            code = self._codes(embedding, draws.image.flip(1), frames)
             if (
                 self.settings.background == "object"
             ):  # in one pass with the others, for their batch statistics

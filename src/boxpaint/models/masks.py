@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from boxpaint.nn.basics import BlockStyle, act, resize
+from boxpaint.nn.batch_norm import BatchNorm
 from boxpaint.nn.blocks import GatedConv
 from boxpaint.nn.convolutions import Conv
 from boxpaint.nn.spectral import Linear
@@ -14,8 +15,8 @@ class ObjectMasks(nn.Module):
         super().__init__()
         self.slope = style.slope
         self.start = Linear(code_width, width * 4 * 4)
-        self.blocks = nn.ModuleList(GatedConv(nn.BatchNorm2d(width), width, style) for _ in range(blocks))
-        self.norm = nn.BatchNorm2d(width)
+        self.blocks = nn.ModuleList(GatedConv(BatchNorm(width), width, style) for _ in range(blocks))
+        self.norm = BatchNorm(width)
         self.to_mask = Conv(width, 1, side=1)
 
     def forward(self, codes: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.nn.basics import as_maps, as_rows, resize
+from boxpaint.nn.batch_norm import BatchNorm
 from boxpaint.nn.boxes import cover
 from boxpaint.nn.convolutions import Conv
 
@@ -14,7 +15,7 @@ class MaskRefinement(nn.Module):
     def __init__(self, channels: int, width: int, class_count: int) -> None:
         super().__init__()
         self.conv = Conv(channels, width, bias=False)
-        self.norm = nn.BatchNorm2d(width)
+        self.norm = BatchNorm(width)
         # A row a class: the weights and bias of its map, then the logit of its blend.
         self.classes = nn.Parameter(F.pad(torch.randn(class_count, width) / width**0.5, (0, 2)))
 

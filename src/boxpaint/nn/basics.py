@@ -33,7 +33,15 @@ class BlockStyle(NamedTuple):
 
 def resize(x: Tensor, shape: tuple[int, ...]) -> Tensor:
     """Bilinear to (height, width), with half-pixel centres and no antialiasing."""
-    return x if x.shape[-2:] == shape else F.interpolate(x, shape, mode="bilinear")
+    if x.shape[-2:] == shape:
+        return x
+    with as_given(x):
+        return F.interpolate(x, shape, mode="bilinear")
+
+
+def as_given(x: Tensor) -> torch.autocast:
+    """Turns mixed precision off, which would resample in float32 and multiply in bfloat16."""
+    return torch.autocast(x.device.type, enabled=False)
 
 
 def as_rows(maps: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from boxpaint.nn.basics import BlockStyle, act
+from boxpaint.nn.basics import BlockStyle, act, as_given
 from boxpaint.nn.convolutions import Conv, UpConv
 from boxpaint.nn.norm import BatchGroupNorm
 
@@ -22,7 +22,7 @@ class GatedConv(nn.Module):
         self.gate = style.gate()
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.addcmul(x, self.gate, self.conv(act(self.norm(x), self.slope)))
+        return torch.addcmul(x, self.gate.to(x.dtype), self.conv(act(self.norm(x), self.slope)))
 
 
 class Noise(nn.Module):
@@ -60,5 +60,7 @@ class UpBlock(nn.Module):
         height, width = planes.shape[2:]
         h = self.conv1(act(self.norm1(x, styles, shares[0]), self.slope))[..., :height, :width]
         h = self.conv2(act(self.norm2(self.noise1(h, planes[:, 0]), styles, shares[1]), self.slope))
-        shortcut = F.interpolate(self.shortcut(x), scale_factor=2)[..., :height, :width]
-        return torch.addcmul(shortcut, self.gate, self.noise2(h, planes[:, 1]))
+        shortcut = self.shortcut(x)
+        with as_given(shortcut):
+            shortcut = F.interpolate(shortcut, scale_factor=2)[..., :height, :width]
+        return torch.addcmul(shortcut, self.gate.to(h.dtype), self.noise2(h, planes[:, 1]))

@@ -11,6 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from boxpaint.nn.basics import as_given
+
 
 class SpectralLayer(nn.Module):
     u: Tensor
@@ -27,21 +29,14 @@ class SpectralLayer(nn.Module):
         if not self.weight.is_meta:  # a layer about to be loaded needs no starting values
             nn.init.orthogonal_(self.weight)
             nn.init.normal_(self.u)
-            self.refine()
-
-    @torch.no_grad()
-    def refine(self) -> None:
-        """One step of power iteration."""
-        matrix = self.weight.flatten(1)
-        F.normalize(self.u @ matrix, dim=0, out=self.v)
-        F.normalize(matrix @ self.v, dim=0, out=self.u)
+            refine_spectral_norms(self)
 
     def kernel(self) -> Tensor:
         """The normalised weight, in the form that `forward` applies."""
         if self.folded is not None:
             return self.folded
-        with torch.autocast(self.weight.device.type, enabled=False):
-            return self.arrange(self.weight / (self.u @ (self.weight.flatten(1) @ self.v)))
+        with as_given(self.weight):  # a quotient's gradient takes twice the passes of a product's
+            return self.arrange(self.weight * (self.u @ (self.weight.flatten(1) @ self.v)).reciprocal())
 
     def arrange(self, weight: Tensor) -> Tensor:
         return weight
@@ -67,10 +62,18 @@ class Embedding(SpectralLayer):
         return F.embedding(indices, self.kernel())
 
 
+@torch.no_grad()
 def refine_spectral_norms(network: nn.Module, iterations: int = 1) -> None:
-    for layer in _spectral_layers(network):
-        for _ in range(iterations):
-            layer.refine()
+    """Steps of power iteration, for all layers together."""
+    layers = [(each.weight.flatten(1), each.u, each.v) for each in _spectral_layers(network)]
+    for _ in range(iterations):
+        _normalise([torch.mv(matrix.T, u, out=v) for matrix, u, v in layers])
+        _normalise([torch.mv(matrix, v, out=u) for matrix, u, v in layers])
+
+
+def _normalise(vectors: list[Tensor]) -> None:
+    lengths = torch._foreach_clamp_min(torch._foreach_norm(vectors), 1e-12)
+    torch._foreach_div_(vectors, lengths)
 
 
 @torch.no_grad()

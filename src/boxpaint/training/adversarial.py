@@ -1,25 +1,26 @@
 """The adversarial objective: hinge losses on pictures and on objects (S1.3 of the LAMA supplement)."""
 
-from collections.abc import Callable, Iterable
-from copy import deepcopy
-from typing import Annotated, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from boxpaint import ranks
 from boxpaint.data.batches import Batch
 from boxpaint.devices import mixed_precision
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.models.discriminator import Discriminator, Verdict
 from boxpaint.models.frozen import FrozenFeatures
-from boxpaint.models.generator import Generator
-from boxpaint.nn.spectral import refine_spectral_norms
+from boxpaint.models.generator import Draws, Generator, Painted
+from boxpaint.replay import Replayed
 from boxpaint.settings import Fraction, Settings
-from boxpaint.training.augment import jitter_colours
+from boxpaint.training.augment import jitter_colours, shift_boxes, shift_pictures
 from boxpaint.training.averaging import Average
 from boxpaint.training.clock import Clock
+from boxpaint.training.learner import Learner
 from boxpaint.training.variety import sameness
 
 Beta = Annotated[float, Field(ge=0, lt=1)]
@@ -38,37 +39,27 @@ class AdversarialSettings(Settings):
     perceptual_network: str = "timm/vgg19.tv_in1k"
     variety_weight: NonNegativeFloat = 0  # of the penalty on objects that ignore their latents
     colour_jitter: Fraction
+    shift: Annotated[float, Field(ge=0, le=0.5)] = 0  # the most that a picture is moved, in its own sizes
     average_half_life: Fraction  # as a share of the steps so far; 0 keeps the last weights
+    class_weight: float = 0
+    class_twins: bool = False
+    area_power: float = 0
+    feature_weight: float = 0
+    moment_weight: float = 0
 
     def pixel_weight_at(self, step: int) -> float:
         return self.pixel_weight * (1 if self.pixel_steps is None else max(1 - step / self.pixel_steps, 0))
 
 
-class Learner:
-    """A network's optimiser. Parameters whose names are `slow` learn at `slow_factor` of the rate."""
+class _Part(NamedTuple):
+    """Some of a batch, with all that is random about learning from it."""
 
-    def __init__(
-        self,
-        network: nn.Module,
-        rate: float,
-        betas: tuple[float, float],
-        slow: Callable[[str], bool],
-        slow_factor: float,
-    ) -> None:
-        self.network = network
-        named = {name: each for name, each in network.named_parameters() if each.requires_grad}
-        self.parameters = list(named.values())
-        groups = [[each for name, each in named.items() if slow(name) == wanted] for wanted in (False, True)]
-        self.rates = rate, rate * slow_factor
-        self.optimiser = torch.optim.Adam([{"params": group} for group in groups], betas=betas, fused=True)
-
-    def descend(self, loss: Tensor, rate_scale: float) -> None:
-        for group, rate in zip(self.optimiser.param_groups, self.rates, strict=True):
-            group["lr"] = rate * rate_scale
-        loss.backward(inputs=self.parameters)  # so the other network's weight gradients are never computed
-        self.optimiser.step()
-        self.optimiser.zero_grad()
-        refine_spectral_norms(self.network)
+    images: Tensor
+    layouts: LayoutBatch
+    draws: Draws
+    other_objects: Tensor | None  # a second draw of the objects' latents, for the variety penalty
+    colours: Tensor  # the chances of the two augmentations
+    shifts: Tensor
 
 
 class Adversarial:
@@ -76,6 +67,7 @@ class Adversarial:
         self, generator: Generator, discriminator: Discriminator, settings: AdversarialSettings
     ) -> None:
         self.generator, self.discriminator, self.settings = generator, discriminator, settings
+        device = generator.classes.device
         self.generator_learner = Learner(
             generator,
             settings.generator_rate,
@@ -94,60 +86,148 @@ class Adversarial:
         if settings.perceptual_weight:
             way_out = "Name a folder or another timm network with --set objective.perceptual_network=NAME."
             self.perceptual = FrozenFeatures(
-                settings.perceptual_network, 5, generator.settings.size, way_out
-            ).to(generator.classes.device)
+                settings.perceptual_network, range(5), generator.settings.size, way_out
+            ).to(device)
         self.average = Average(generator, settings.average_half_life) if settings.average_half_life else None
+        self._replayed = Replayed(self._learn, device) if device.type == "cuda" and ranks.count() == 1 else None
+        self._is_compiled = False
 
-    def step(self, batch: Batch, clock: Clock, random: torch.Generator) -> dict[str, Tensor]:
-        images, layouts = batch
+    def compile(self, backend: Any = "inductor") -> None:
+        """Fuse the networks' operations. The next step then takes minutes."""
+        options: dict[str, Any] = {"backend": backend, "fullgraph": True, "dynamic": False}
+        self.generator.compile(**options)
+        self.discriminator.compile(**options)
+        self.discriminator.encode = torch.compile(self.discriminator.encode, **options)  # type: ignore[method-assign]
+        self._is_compiled = True
+
+    def step(self, parts: Sequence[Batch], clock: Clock, random: torch.Generator) -> dict[str, Tensor]:
+        drawn = [self._draw(images, layouts, random) for images, layouts in parts]
         rate_scale = 0.1 ** sum(clock.progress >= drop for drop in self.settings.rate_drops)
-
-        def encode(pictures: Tensor) -> list[Tensor]:
-            return self.discriminator.encode(jitter_colours(pictures, self.settings.colour_jitter, random))
-
-        with mixed_precision(images.device):
-            # One pass of the generator, and of the frozen network, serves both updates.
-            draws = self.generator.draw(layouts, random)
-            painted = self.generator(layouts, draws)
-            fake = encode(painted.images)
-            both = [torch.cat([one, other.detach()]) for one, other in zip(encode(images), fake, strict=True)]
-            discriminator_loss = self._loss(self.discriminator(both, layouts.twice()), _hinge)
-        self.discriminator_learner.descend(discriminator_loss, rate_scale)
-
-        with mixed_precision(images.device):
-            generator_loss = self._loss(self.discriminator(fake, layouts), torch.neg)
-            generator_loss = generator_loss + self._distance(painted.images, images, clock)
-            if weight := self.settings.variety_weight:
-                generator_loss = generator_loss + weight * sameness(
-                    self.generator, layouts, draws, painted, random
-                )
-        self.generator_learner.descend(generator_loss, rate_scale)
-
+        weight = self.settings.pixel_weight_at(clock.step)
+        pixel_weight = drawn[0].images.new_full((), weight) if weight else None  # a graph's input
+        losses = (self._replayed or self._learn)(drawn, rate_scale, pixel_weight)
         if self.average is not None:
-            self.average.update(self.generator, clock.step + 1)
-        return {"discriminator_loss": discriminator_loss.detach(), "generator_loss": generator_loss.detach()}
+            self.average.update(clock.step + 1)
+        return losses
 
-    def _distance(self, painted: Tensor, real: Tensor, clock: Clock) -> Tensor | float:
-        """The weighted distance of each picture from the real one that has its layout."""
-        distance: Tensor | float = 0.0
-        if weight := self.settings.pixel_weight_at(clock.step):
-            distance = weight * F.l1_loss(painted.float(), real)
+    def _draw(self, images: Tensor, layouts: LayoutBatch, random: torch.Generator) -> _Part:
+        if self._replayed or self._is_compiled:
+            layouts = layouts.rounded_up()
+        draws = self.generator.draw(layouts, random)
+        other = self.generator.draw(layouts, random).objects if self.settings.variety_weight else None
+        chances = torch.rand(len(images), 5, generator=random, device=random.device) * 2 - 1
+        return _Part(images, layouts, draws, other, chances[:, :3], chances[:, 3:])
+
+    def _learn(self, parts: list[_Part], rate_scale: float, pixel_weight: Tensor | None) -> dict[str, Tensor]:
+        """Update the discriminator, then the generator against it."""
+        painter, critic, device = self.generator_learner, self.discriminator_learner, parts[0].images.device
+        is_whole = len(parts) == 1  # then one pass of the generator, and of the frozen network, serves both
+        losses = {name: torch.zeros((), device=device) for name in ("discriminator_loss", "generator_loss")}
+
+        def gather(name: str, loss: Tensor) -> None:
+            (loss / len(parts)).backward()
+            losses[name] += loss.detach() / len(parts)
+
+        for part in parts:
+            with mixed_precision(device), critic.gathering(part is parts[-1]):
+                with torch.set_grad_enabled(is_whole):
+                    painted, fake = self._paint(part)
+                real = self._encode(part.images, part)
+                both = [torch.cat([one, other.detach()]) for one, other in zip(real, fake, strict=True)]
+                layouts = self._judged(part).twice()
+                verdict = critic.learning(both, self._varying(layouts))
+                loss = self._loss(verdict, _hinge, layouts) + self._class_loss(verdict, layouts, True)
+            gather("discriminator_loss", loss)
+        critic.descend(rate_scale)
+
+        for part in parts:
+            with mixed_precision(device), painter.gathering(part is parts[-1]), critic.frozen():
+                if not is_whole:
+                    painted, fake = self._paint(part)
+                layouts = self._judged(part)
+                verdict = self.discriminator(fake, self._varying(layouts))
+                loss = self._loss(verdict, torch.neg, layouts) + self._class_loss(verdict, layouts, False)
+                loss = loss + self._penalties(part, painted, pixel_weight)
+                for a, b in zip(fake, real, strict=True):
+                    if w := self.settings.feature_weight:
+                        loss = loss + w * (1 - F.cosine_similarity(a, b, 1)).mean() / len(fake)
+                    if w := self.settings.moment_weight:
+                        (sa, ma), (sb, mb) = (torch.std_mean(x.float().mean((2, 3)), 0) for x in (a, b))
+                        loss = loss + w * ((sa - sb).abs() + (ma - mb).abs()).sum() / sb.sum() / len(fake)
+            gather("generator_loss", loss)
+        painter.descend(rate_scale)
+        return losses
+
+    def _paint(self, part: _Part) -> tuple[Painted, list[Tensor]]:
+        painted = self.generator_learner.learning(self._varying(part.layouts, part.draws.objects), part.draws)
+        return painted, self._encode(painted.images, part)
+
+    def _encode(self, images: Tensor, part: _Part) -> list[Tensor]:
+        jittered = jitter_colours(images, self.settings.colour_jitter, part.colours)
+        shifted = shift_pictures(jittered, self.settings.shift, part.shifts)
+        return self.discriminator.encode(shifted.float().contiguous(memory_format=torch.channels_last))
+
+    def _judged(self, part: _Part) -> LayoutBatch:
+        return shift_boxes(part.layouts, self.settings.shift, part.shifts)
+
+    def _varying(self, layouts: LayoutBatch, *packed: Tensor) -> LayoutBatch:
+        """Tell the compiler which lengths change from step to step, so that it compiles only once."""
+        if self._is_compiled:
+            for each in layouts.boxes, layouts.labels, layouts.valid:
+                torch._dynamo.maybe_mark_dynamic(each, 1)
+            for each in layouts.slots, *packed:
+                torch._dynamo.maybe_mark_dynamic(each, 0)
+        return layouts
+
+    def _penalties(self, part: _Part, painted: Painted, pixel_weight: Tensor | None) -> Tensor | float:
+        """What the generator pays beside the discriminator's verdict."""
+        total: Tensor | float = 0.0
+        if pixel_weight is not None:
+            total = pixel_weight * F.l1_loss(painted.images.float(), part.images)
         if self.perceptual is not None:
-            each_map = list(map(F.l1_loss, self.perceptual(painted), self.perceptual(real)))
-            distance = distance + self.settings.perceptual_weight * torch.stack(each_map).mean()
-        return distance
+            each_map = list(map(F.l1_loss, self.perceptual(painted.images), self.perceptual(part.images)))
+            total = total + self.settings.perceptual_weight * torch.stack(each_map).mean()
+        if part.other_objects is not None:
+            with torch.no_grad():  # the two draws are alike, so the gradient through one is enough
+                layouts = self._varying(part.layouts, part.other_objects)
+                other = self.generator(layouts, part.draws._replace(objects=part.other_objects)).images
+            total = total + self.settings.variety_weight * sameness(painted, other, part.layouts)
+        return total
 
-    def _loss(self, verdict: Verdict, penalty: Callable[[Tensor], Tensor]) -> Tensor:
-        def mean(heads: list[Tensor]) -> Tensor:
-            penalties = [penalty(scores.float()) for scores in heads]
-            return torch.stack([each.sum() / max(each.numel(), 1) for each in penalties]).mean()  # N may be 0
+    def _object_weights(self, layouts: LayoutBatch) -> Tensor:
+        boxes = layouts.pack(layouts.boxes)
+        weights = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+        weights = (weights + 1e-6) ** self.settings.area_power
+        return weights / weights.sum()
 
-        images, objects = mean(verdict.images), mean(verdict.objects)
+    def _class_loss(self, verdict: Verdict, layouts: LayoutBatch, both: bool) -> Tensor | float:
+        if not self.settings.class_weight:
+            return 0.0
+        labels, weights = layouts.pack(layouts.labels), self._object_weights(layouts)
+        logits = verdict.classes.float()
+        count = logits.shape[1] // 2
+        def ce(lg, lb, w):
+            return (F.cross_entropy(lg, lb, reduction="none") * w).sum() / w.sum()
+        half = len(labels) // 2
+        if not self.settings.class_twins:
+            n = half if both else len(labels)
+            loss = ce(logits[:n, :count], labels[:n], weights[:n])
+        elif both:
+            loss = ce(logits, torch.cat([labels[:half], labels[half:] + count]), weights)
+        else:
+            loss = ce(logits, labels, weights) - ce(logits, labels + count, weights)
+        return self.settings.class_weight * loss
+
+    def _loss(self, verdict: Verdict, penalty: Callable[[Tensor], Tensor], layouts: LayoutBatch) -> Tensor:
+        images = torch.stack([penalty(scores.float()).mean() for scores in verdict.images]).mean()
+        objects = penalty(torch.stack(verdict.objects, 1).float()).mean(1)
+        weights = self._object_weights(layouts)[: len(objects)]
+        objects = (objects * weights).sum() / weights.sum().clamp(min=1e-9)
         return self.settings.image_weight * images + self.settings.object_weight * objects
 
     def snapshot(self, layouts: Iterable[LayoutBatch], random: torch.Generator) -> Generator:
         if self.average is None:
-            return deepcopy(self.generator)
+            return self.generator.copy()
         return self.average.generator_like(self.generator, layouts, random)
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """A moving average of the generator's weights."""
 
 from collections.abc import Iterable
-from copy import deepcopy
 
 import torch
 from torch import nn
@@ -21,17 +20,18 @@ class Average(nn.Module):
         self.weights = nn.ParameterList(
             nn.Parameter(each.detach().clone(), False) for each in generator.parameters()
         )
+        self._pairs = list(self.weights), list(generator.parameters())
 
-    def update(self, generator: Generator, steps_done: int) -> None:
+    def update(self, steps_done: int) -> None:
         decay = 0.5 ** (1 / (self.half_life * steps_done))
-        get_ema_multi_avg_fn(decay)(list(self.weights), list(generator.parameters()), None)
+        get_ema_multi_avg_fn(decay)(*self._pairs, None)
 
     @torch.no_grad()
     def generator_like(
         self, generator: Generator, layouts: Iterable[LayoutBatch], random: torch.Generator
     ) -> Generator:
         """The averaged generator, with spectral norms and batch statistics measured for its own weights."""
-        averaged = deepcopy(generator)
+        averaged = generator.copy()
         for target, weight in zip(averaged.parameters(), self.weights, strict=True):
             target.copy_(weight)
         refine_spectral_norms(averaged, iterations=20)

@@ -85,7 +85,7 @@ class Loop:
         random = self._random("step", self.clock.step)
         batch = self.batches[self.clock.step]
         eased = self.config.curriculum.ease(*batch, self.dataset.classes, self.clock.progress, random)
-        return self.objective.step(Batch(*eased), self.clock, random)
+        return self.objective.step([Batch(*eased)], self.clock, random)
 
     def publish(self) -> None:
         """Write the model and its sheet of samples."""

@@ -4,23 +4,18 @@ The picture's latent and the layer noise already give all the variety that the d
 without this, drawing one object again hardly changes it.
 """
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.generator import Draws, Generator, Painted
+from boxpaint.models.generator import Painted
 
 _ENOUGH = 0.1  # the mean change inside an object, of pixels from -1 to 1
 _CELLS = 32  # pictures are compared at about this size, where grain does not count
 
 
-def sameness(
-    generator: Generator, layouts: LayoutBatch, draws: Draws, painted: Painted, random: torch.Generator
-) -> Tensor:
-    """How far objects fall short of changing enough when their latents are drawn again, weighted by area."""
-    with torch.no_grad():  # the two draws are alike, so the gradient through one is enough
-        other = generator(layouts, draws._replace(objects=generator.draw(layouts, random).objects)).images
+def sameness(painted: Painted, other: Tensor, layouts: LayoutBatch) -> Tensor:
+    """How far objects fall short of changing enough in pictures with `other` latents, weighted by area."""
     cell = max(min(other.shape[2:]) // _CELLS, 1)
     change = F.avg_pool2d((painted.images - other).float(), cell).abs().mean(1, keepdim=True)
     shares = F.avg_pool2d(painted.shares.detach().float(), cell)[:, : layouts.valid.shape[1]]
