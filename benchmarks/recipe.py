@@ -46,6 +46,7 @@ class Trial:
     made_for: str = "cpu"  # the device whose version of the preset is tried
     scored_at: list = field(default_factory=list)  # steps, beside the last
     split: str = "val"
+    pictures: int = 256  # scored, at most
 
 
 @cache
@@ -73,19 +74,21 @@ def training(trial, device, out):
             model = boxpaint.Model(generator, dataset.classes, {})
             record = asdict(trial) | {"step": clock.step, "seconds": round(clock.seconds, 1)}
             record |= {name: round(loss.item(), 3) for name, loss in losses.items()}
-            record |= scores(model, dataset, trial.split, out / f"{trial.name}-{clock.step}.png")
+            record |= scores(model, dataset, trial, out / f"{trial.name}-{clock.step}.png")
             with (out / "scores.jsonl").open("a") as file:
                 file.write(json.dumps(record) + "\n")
         yield
 
 
-def scores(model, dataset, split, strip):
+def scores(model, dataset, trial, strip):
+    split = trial.split
     result = boxpaint.evaluate(
         model,
         dataset,
         split=split,
         metrics=["kid", "fd-dinov2", "recall", "adherence"],
-        samples=1 if len(dataset.splits[split]) > 250 else 3,
+        layouts=trial.pictures,
+        samples=max(round(trial.pictures / len(dataset.splits[split])), 1),
         sides={"dinov2": 112, "tv-inception": 160},
         device=model.device,
     )

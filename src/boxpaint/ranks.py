@@ -1,10 +1,22 @@
-"""The processes that torchrun starts for one run. A process on its own is rank 0 of 1."""
+"""The processes that torchrun starts for one run. A process on its own is rank 0 of 1.
 
+Whatever here exchanges values must be called by every rank, in the same order.
+"""
+
+import atexit
+import os
+import time
+import uuid
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
+
+from boxpaint.devices import DeviceLike, choose_device
+from boxpaint.errors import BoxpaintError
+from boxpaint.terminal import console
 
 Value = TypeVar("Value")
 
@@ -15,6 +27,88 @@ def count() -> int:
 
 def own() -> int:
     return dist.get_rank() if count() > 1 else 0
+
+
+def join(name: DeviceLike) -> torch.device:
+    """Meet the other ranks, if torchrun started any. Returns this rank's device."""
+    device = choose_device(name)
+    if count() == 1 and "TORCHELASTIC_RUN_ID" in os.environ and int(os.environ["WORLD_SIZE"]) > 1:
+        if device.type == "cuda":
+            here, gpus = int(os.environ["LOCAL_WORLD_SIZE"]), torch.cuda.device_count()
+            if here > gpus:
+                raise BoxpaintError(f"{here} ranks need a GPU each, not {gpus}. Lower --nproc-per-node.")
+            device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+            torch.cuda.set_device(device)
+        elif device.type != "cpu":
+            raise BoxpaintError(f"ranks cannot share {device.type}. Leave torchrun out, or use --device cpu.")
+        store, rank, size = next(dist.rendezvous("env://"))
+        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+        dist.init_process_group(backend, store=_unused_part(store, rank, size), rank=rank, world_size=size)
+        atexit.register(dist.destroy_process_group)
+        console.quiet = rank > 0
+    return device
+
+
+def _unused_part(store: dist.Store, rank: int, size: int) -> dist.Store:
+    """torchrun's store outlives a restart, with the dead ranks' addresses in it. So rank 0 names a new part.
+
+    The count of restarts would not serve as that name, since it differs between machines.
+    """
+    name = uuid.uuid4().hex
+    if rank > 0:
+        store.set(f"asks/{rank}", name)
+        name = store.get(f"answer/{name}").decode()
+        store.add(f"heard/{name}", 1)
+    while rank == 0 and store.add(f"heard/{name}", 0) < size - 1:
+        for other in range(1, size):
+            store.set(f"answer/{store.get(f'asks/{other}').decode()}", name)
+        time.sleep(0.02)
+    return dist.PrefixStore(name, store)
+
+
+def on_first(work: Callable[[], Value]) -> Value:
+    """Rank 0 does the work, and all get its result or its error."""
+    if count() == 1:
+        return work()
+    outcome = [_attempt(work) if own() == 0 else None]
+    dist.broadcast_object_list(outcome, src=0)
+    return _raised(outcome[0])
+
+
+def on_each(work: Callable[[], Value]) -> list[Value]:
+    """Every rank's result, in their order. An error on one is an error on all."""
+    if count() == 1:
+        return [work()]
+    outcomes = [None] * count()
+    dist.all_gather_object(outcomes, _attempt(work))
+    return list(map(_raised, outcomes))
+
+
+def most(*values: float) -> list[float]:
+    """The largest of each value over the ranks. Cheap enough for every step, and never waits for a GPU."""
+    if count() == 1:
+        return list(values)
+    largest = torch.tensor(values, dtype=torch.float64)
+    dist.all_reduce(largest, dist.ReduceOp.MAX)
+    return largest.tolist()
+
+
+def share(length: int, index: int, shares: int) -> slice:
+    """One of so many runs of nearly equal length."""
+    return slice(length * index // shares, length * (index + 1) // shares)
+
+
+def _attempt(work: Callable[[], Value]) -> Value | BoxpaintError:
+    try:
+        return work()
+    except BoxpaintError as error:
+        return BoxpaintError(str(error))
+
+
+def _raised(outcome: Any) -> Any:
+    if isinstance(outcome, BoxpaintError):
+        raise outcome
+    return outcome
 
 
 class Summed(torch.autograd.Function):

@@ -42,7 +42,9 @@ class Replayed(Generic[Arguments, Result]):
                 if key not in self._seen or len(self._recordings) >= _MOST_GRAPHS:
                     self._seen.add(key)
                     return self._on_own_stream(lambda: self._function(*arguments, **options))
-                self._recordings[key] = self._record(*tree_map_only(Tensor, torch.clone, (arguments, options)))
+                self._recordings[key] = self._record(
+                    *tree_map_only(Tensor, torch.clone, (arguments, options))
+                )
             recording = self._recordings[key]
             for kept, given in zip(recording.inputs, leaves, strict=True):
                 if isinstance(kept, Tensor):

@@ -153,7 +153,7 @@ def test_the_averaged_generator_has_its_own_statistics_and_spectral_norms():
 def test_colour_jitter_moves_nothing_and_passes_gradients():
     images = torch.zeros(4, 3, 8, 8)
     images[:, 0, 2:5, 1:4] = 1
-    jittered = jitter_colours(images.requires_grad_(), 1, torch.Generator())
+    jittered = jitter_colours(images.requires_grad_(), 1, torch.rand(4, 3) * 2 - 1)
     assert torch.equal((jittered != jittered[:, :, :1, :1]).any(1), images[:, 0] > 0)
     assert len(jittered[:, 0, 0, 0].unique()) == 4
     assert torch.autograd.grad(jittered.square().sum(), images)[0].all()
@@ -167,7 +167,8 @@ def test_descending_on_sameness_makes_objects_follow_their_latents():
     optimiser, penalties = torch.optim.Adam(generator.parameters(), 3e-3), []
     for _ in range(20):
         draws = generator.draw(layouts, torch.default_generator)
-        penalty = sameness(generator, layouts, draws, generator(layouts, draws), torch.default_generator)
+        other = generator(layouts, draws._replace(objects=torch.randn_like(draws.objects))).images.detach()
+        penalty = sameness(generator(layouts, draws), other, layouts)
         optimiser.zero_grad()
         penalty.backward()
         optimiser.step()

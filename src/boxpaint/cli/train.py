@@ -25,6 +25,12 @@ def train(
     images: Images = None,
     benchmark: Benchmark = None,
     device: Device = None,
+    accumulate: Annotated[
+        int, typer.Option(metavar="K", min=1, help="Take each batch in K parts, to need less memory.")
+    ] = 1,
+    compile: Annotated[
+        bool, typer.Option("--compile", help="Use torch.compile. The first step then takes minutes.")
+    ] = False,
 ) -> None:
     """Train a model on boxed pictures. The same command again resumes it."""
     settings = parse_changes(changes)
@@ -39,4 +45,6 @@ def train(
         from_model=from_model,
         settings=settings,
         device=device,
+        accumulate=accumulate,
+        compile=compile,
     )

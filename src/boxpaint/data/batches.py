@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from boxpaint import ranks
 from boxpaint.data.split import Split, mirrored_boxes
 from boxpaint.devices import upload
 from boxpaint.layout_batch import LayoutBatch
@@ -36,8 +37,13 @@ class Batches:
         self._epoch, self._order = -1, np.empty(0, np.int64)
 
     def __getitem__(self, step: int) -> Batch:
+        return self.part(step, 0, 1)
+
+    def part(self, step: int, index: int, parts: int) -> Batch:
+        """Only this part is read. However many parts there are, together they are the same batch."""
         images, boxes, labels = [], [], []
-        for position in range(step * self._batch_size, (step + 1) * self._batch_size):
+        whole = range(step * self._batch_size, (step + 1) * self._batch_size)
+        for position in whole[ranks.share(len(whole), index, parts)]:
             mirrored, index = divmod(self._shuffled(position), len(self._split))
             objects = self._split.shown(index, derive_seed(self._seed, "shown", position))
             image, corners = self._pixels[index], self._split.boxes[objects]

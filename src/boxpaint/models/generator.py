@@ -88,7 +88,9 @@ class Generator(nn.Module):
 
     def copy(self) -> Self:
         """The same weights in a plain generator: not compiled, and with batch statistics of its own."""
-        return self.from_weights(self.settings, {name: each.clone() for name, each in self.state_dict().items()})
+        return self.from_weights(
+            self.settings, {name: each.clone() for name, each in self.state_dict().items()}
+        )
 
     def draw(self, layouts: LayoutBatch, random: torch.Generator) -> Draws:
         """Fresh latents and noise, as in training."""
@@ -117,7 +119,9 @@ class Generator(nn.Module):
                 extent = layouts.boxes[..., 2:] - layouts.boxes[..., :2]
                 weights = (extent[..., 0] * extent[..., 1]).sqrt()[:, None]
                 weights = weights / (weights.sum(2, keepdim=True) + 1e-6)
-                embedding = embedding + (weights @ self.context(F.embedding(layouts.labels, self.classes)))[:, 0]
+                embedding = (
+                    embedding + (weights @ self.context(F.embedding(layouts.labels, self.classes)))[:, 0]
+                )
             code = self._codes(embedding, draws.image.flip(1), frames)
             if (
                 self.settings.background == "object"

@@ -95,16 +95,22 @@ class ProjectedDiscriminator(Discriminator):
         self.frozen = self.transformer = None
         if settings.maps:
             seen = Size(round(size.width * settings.zoom), round(size.height * settings.zoom))
-            self.frozen = FrozenFeatures(settings.network, range(settings.first_map, settings.maps), seen, _WAY_OUT)
+            self.frozen = FrozenFeatures(
+                settings.network, range(settings.first_map, settings.maps), seen, _WAY_OUT
+            )
             channels, sides = list(self.frozen.channels), list(self.frozen.sides)
             if settings.mixing:
-                self.mix = nn.ModuleList(nn.Conv2d(b, a, 1, bias=False) for a, b in zip(channels, channels[1:]))
+                self.mix = nn.ModuleList(
+                    nn.Conv2d(b, a, 1, bias=False) for a, b in zip(channels, channels[1:])
+                )
                 for each in self.mix:
                     nn.init.orthogonal_(each.weight)
                 self.mix.requires_grad_(False)
         if settings.transformer:
             side = 14 * settings.cells
-            self.transformer = FrozenFeatures(settings.transformer, settings.depths, Size(side, side), _WAY_OUT, img_size=side)
+            self.transformer = FrozenFeatures(
+                settings.transformer, settings.depths, Size(side, side), _WAY_OUT, img_size=side
+            )
             channels, sides = channels + self.transformer.channels, sides + self.transformer.sides
         self.heads = nn.ModuleList(Heads(c, side, settings, class_count) for c, side in zip(channels, sides))
         if settings.classify:
@@ -130,4 +136,6 @@ class ProjectedDiscriminator(Discriminator):
         if self.s.classify:
             pooled = pool_boxes(features[-1], layouts, 1, aligned=True).flatten(1)
             classes = self.classifier(F.layer_norm(pooled, pooled.shape[1:]))
-        return Verdict([each for images, _ in scores for each in images], [objects for _, objects in scores], classes)
+        return Verdict(
+            [each for images, _ in scores for each in images], [objects for _, objects in scores], classes
+        )

@@ -89,7 +89,9 @@ class Adversarial:
                 settings.perceptual_network, range(5), generator.settings.size, way_out
             ).to(device)
         self.average = Average(generator, settings.average_half_life) if settings.average_half_life else None
-        self._replayed = Replayed(self._learn, device) if device.type == "cuda" and ranks.count() == 1 else None
+        self._replayed = (
+            Replayed(self._learn, device) if device.type == "cuda" and ranks.count() == 1 else None
+        )
         self._is_compiled = False
 
     def compile(self, backend: Any = "inductor") -> None:
@@ -206,8 +208,10 @@ class Adversarial:
         labels, weights = layouts.pack(layouts.labels), self._object_weights(layouts)
         logits = verdict.classes.float()
         count = logits.shape[1] // 2
+
         def ce(lg, lb, w):
             return (F.cross_entropy(lg, lb, reduction="none") * w).sum() / w.sum()
+
         half = len(labels) // 2
         if not self.settings.class_twins:
             n = half if both else len(labels)

@@ -1,4 +1,7 @@
-"""The training loop. It keeps the clock, logs and saves, and knows nothing of how the objective learns."""
+"""The training loop. It keeps the clock, logs and saves, and knows nothing of how the objective learns.
+
+Every rank runs it by the same clock, so all take the same turns. Only the first one writes.
+"""
 
 import time
 from dataclasses import dataclass
@@ -6,6 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from boxpaint import ranks
 from boxpaint.data.batches import Batch, Batches
 from boxpaint.data.dataset import Dataset
 from boxpaint.drawing import save_sheet
@@ -37,6 +41,7 @@ class Loop:
     sheet: SampleSheet
     device: torch.device
     clock: Clock
+    accumulate: int = 1  # the parts that a rank takes its share of a batch in
 
     def __post_init__(self) -> None:
         self._saved = self.clock
@@ -50,27 +55,28 @@ class Loop:
             board(self.run.board_folder, self.clock.step) as write_board,
         ):
             if self.clock.step == 0:
-                self._save_state()
+                ranks.on_first(self._save_state)
             started = time.monotonic() - self.clock.seconds
             unread: list[dict[str, Tensor]] = []
             leaving = False
             while not leaving:
                 unread.append(self.step())
-                self.clock = self.clock.tick(
-                    time.monotonic() - started, self.config.steps, self.config.minutes
-                )
-                leaving = self.clock.progress >= 1 or asked_to_stop()
+                seconds, stopping = ranks.most(time.monotonic() - started, asked_to_stop())
+                self.clock = self.clock.tick(seconds, self.config.steps, self.config.minutes)
+                leaving = self.clock.progress >= 1 or bool(stopping)
                 wait = min(max(self._saved.seconds / 4, SAVE_SECONDS[0]), SAVE_SECONDS[1])
                 saving = leaving or self.clock.seconds - self._saved.seconds >= wait
                 if saving or self.clock.step % LOG_STEPS == 0:
                     entry, unread = self._entry(unread), []
-                    if not asked_to_stop():
+                    if not stopping:
                         entry |= validation.check(self.clock, self._snapshot)
-                    self.run.append_log(entry)
-                    write_board(entry)
+                    if ranks.own() == 0:
+                        self.run.append_log(entry)
+                        write_board(entry)
                 if saving:
-                    self._save_state()
-                    self.publish()
+                    ranks.on_first(self._save_state)
+                    self._saved = self.clock
+                    ranks.on_first(self.publish)
                 rate = self.clock.step * self.config.batch_size / self.clock.seconds
                 bar.update(
                     self.clock.progress, f"step {self.clock.step:,}, {rate:.1f} pictures/s{validation.note}"
@@ -82,10 +88,13 @@ class Loop:
         return self._saved.step > 0 or self.run.best_path.exists()
 
     def step(self) -> dict[str, Tensor]:
-        random = self._random("step", self.clock.step)
-        batch = self.batches[self.clock.step]
-        eased = self.config.curriculum.ease(*batch, self.dataset.classes, self.clock.progress, random)
-        return self.objective.step([Batch(*eased)], self.clock, random)
+        rank, step, parts = ranks.own(), self.clock.step, []
+        random = self._random("step", step, *[rank] * (rank > 0))
+        for index in range(rank * self.accumulate, (rank + 1) * self.accumulate):
+            part = self._part(step, index)
+            eased = self.config.curriculum.ease(*part, self.dataset.classes, self.clock.progress, random)
+            parts.append(Batch(*eased))
+        return self.objective.step(parts, self.clock, random)
 
     def publish(self) -> None:
         """Write the model and its sheet of samples."""
@@ -93,8 +102,11 @@ class Loop:
         model.save(self.run.model_path)
         save_sheet(self.sheet.draw(model), self.run.sheet_path(self.clock.step))
 
+    def _part(self, step: int, index: int) -> Batch:
+        return self.batches.part(step, index, ranks.count() * self.accumulate)
+
     def _snapshot(self) -> Model:
-        layouts = (self.batches[step].layouts for step in range(_STATISTICS_BATCHES))
+        layouts = (self._part(step, 0).layouts for step in range(_STATISTICS_BATCHES))
         generator = self.objective.snapshot(layouts, self._random("snapshot"))
         return Model(generator, self.dataset.classes, self.dataset.class_ids, self.sheet.layouts)
 
@@ -102,7 +114,8 @@ class Loop:
         return torch.Generator(self.device).manual_seed(derive_seed(self.config.seed, *purpose))
 
     def _entry(self, unread: list[dict[str, Tensor]]) -> dict[str, float]:
-        losses = {name: torch.stack([each[name] for each in unread]).cpu() for name in unread[0]}
+        own = ranks.on_each(lambda: torch.stack([torch.stack([*each.values()]) for each in unread]).cpu())
+        losses = dict(zip(unread[0], torch.stack(own).mean(0).T, strict=True))
         faults = [
             (self.clock.step - len(unread) + 1 + index, name, value)
             for name, values in losses.items()
@@ -129,7 +142,6 @@ class Loop:
                 f"the {spoilt[0]} held values that are not finite at step {self.clock.step:,}"
             )
         self.run.write_state(State(self.clock, state))
-        self._saved = self.clock
 
     def _diverged(self, cause: str) -> BoxpaintError:
         return BoxpaintError(

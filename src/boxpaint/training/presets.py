@@ -1,10 +1,11 @@
-"""Presets: whole configurations, worked out from the size, the dataset and the device."""
+"""Presets: whole configurations, worked out from the size, the dataset, the device and the ranks."""
 
 import math
 from collections.abc import Callable
 
 import torch
 
+from boxpaint import ranks
 from boxpaint.curricula.base import NoCurriculum
 from boxpaint.curricula.objblur import ObjBlur
 from boxpaint.models.generator_settings import GeneratorSettings, fit_multipliers, paper_generator
@@ -18,7 +19,7 @@ from boxpaint.training.config import Config
 def lama(size: Size | None, picture_count: int, device: torch.device) -> Config:
     """The recipe of the authors' release."""
     size = size or Size(128, 128)
-    batch_size, epochs = 20, 200
+    batch_size, epochs = 20 * ranks.count(), 200
     return Config(
         steps=math.ceil(epochs * 2 * picture_count / batch_size),
         batch_size=batch_size,
@@ -64,7 +65,7 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
     return Config(
         minutes=10,
         colour_start=True,
-        batch_size=8 if on_cpu else 32,
+        batch_size=(8 if on_cpu else 32) * ranks.count(),
         generator=GeneratorSettings(
             size=size,
             width=16 if on_cpu else 32,

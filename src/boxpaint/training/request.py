@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from boxpaint import ranks
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError, unknown_name
@@ -70,15 +71,31 @@ def require_same_run(folder: Path, stored: RunRecord, wanted: RunRecord) -> None
         )
 
 
-def require_room_for_masks(split: Split, config: Config) -> None:
-    """A batch holds a mask for each place of its most crowded layout. Better to know now than hours in."""
+def require_ranks_agree(record: RunRecord) -> None:
+    for rank, theirs in enumerate(records := ranks.on_each(lambda: record)):
+        if theirs != records[0]:
+            raise BoxpaintError(
+                f"rank {rank} has other data or settings than rank 0. The ranks share one run, so give "
+                "every machine the same command and the same pictures."
+            )
+
+
+def require_parts_fit(split: Split, config: Config, accumulate: int) -> None:
+    """A batch is split over the ranks, and each share into `accumulate` parts."""
+    parts = ranks.count() * accumulate
+    if not 1 <= parts <= config.batch_size:
+        raise BoxpaintError(
+            f"a batch of {config.batch_size:,} cannot be taken in {parts:,} parts (ranks x --accumulate). "
+            "Use fewer ranks, or change --accumulate."
+        )
+    # A part holds a mask for each place of its most crowded layout. Better to know now than hours in.
     counts = np.minimum(np.diff(split.offsets), split.objects_shown or MAX_OBJECTS)
-    largest_batch = _MOST_MASK_VALUES // (int(counts.max()) * math.prod(config.generator.size))
+    largest_batch = _MOST_MASK_VALUES // (int(counts.max()) * math.prod(config.generator.size)) * parts
     if config.batch_size > largest_batch:
         raise BoxpaintError(
             f"{split.files[counts.argmax()]}: its {counts.max():,} boxes at {config.generator.size} fit a "
             f"batch of {largest_batch:,} at most, not {config.batch_size:,}. Lower --size or "
-            "--set batch_size, or cut it into tiles."
+            "--set batch_size, raise --accumulate, or cut it into tiles."
         )
 
 

@@ -2,18 +2,21 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from boxpaint import ranks
 from boxpaint.data.batches import Batches
 from boxpaint.data.dataset import Dataset, read_dataset, with_validation
 from boxpaint.data.pixels import load_pixels
-from boxpaint.devices import DeviceLike, choose_device, out_of_memory_advice
+from boxpaint.devices import DeviceLike, out_of_memory_advice
 from boxpaint.errors import BoxpaintError
 from boxpaint.files import StrPath, locked
+from boxpaint.memory import keep_freed_memory
 from boxpaint.model.file import find_model
 from boxpaint.model.model import Model, load
 from boxpaint.models.generator import Generator
@@ -26,13 +29,20 @@ from boxpaint.training.colour_start import start_at_colours
 from boxpaint.training.config import Config, flatten
 from boxpaint.training.fine_tuning import inherit
 from boxpaint.training.loop import Loop
-from boxpaint.training.request import data_digest, require_room_for_masks, require_same_run, resolve
-from boxpaint.training.run import Origin, Run, RunRecord
+from boxpaint.training.request import (
+    data_digest,
+    require_parts_fit,
+    require_ranks_agree,
+    require_same_run,
+    resolve,
+)
+from boxpaint.training.run import Origin, Run, RunRecord, State
 from boxpaint.training.samples import SampleSheet
 
 
 @out_of_memory_advice(
-    "Lower --size, or --set batch_size or generator.width (in another --out, once a run has saved)."
+    "Raise --accumulate, which takes each batch in parts. Or lower --size, or --set batch_size or "
+    "generator.width (in another --out, once a run has saved)."
 )
 def train(
     dataset: Dataset | StrPath,
@@ -46,17 +56,21 @@ def train(
     from_model: StrPath | None = None,
     settings: Mapping[str, Any] | None = None,
     device: DeviceLike = None,
+    accumulate: int = 1,
+    compile: bool = False,
 ) -> Run:
-    """Train a model in the folder `out`, or resume the same run there.
+    """Train a model in the folder `out`, or resume the same run there. Under torchrun, the ranks share it.
 
     Args:
         size: `128`, `"192x128"` or `(192, 128)`. Default: the preset's.
         minutes, steps: the budget; give one at most. Default: the preset's.
         from_model: a model to fine-tune. Its classes are matched by name.
         settings: changes to the preset, such as `{"generator.width": 32}`.
+        accumulate: take each batch in so many parts, which needs less memory. It may differ on resuming.
+        compile: fuse the networks' operations with torch.compile, which takes minutes at each start.
     """
-    run, device = Run(out), choose_device(device)
-    stored = run.read_record()
+    run, device = Run(out), ranks.join(device)
+    stored = ranks.on_first(run.read_record)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
     if not dataset.splits.get("train") or not len(dataset.splits["train"].labels):
         raise BoxpaintError(f"the dataset has no training pictures with boxes:\n{dataset.summary()}")
@@ -69,13 +83,14 @@ def train(
     wanted = resolve(preset, asked, len(dataset.splits["train"]), device, source)
     config = stored.config if stored else wanted
     config.curriculum.check(dataset.classes)
-    require_room_for_masks(dataset.splits["train"], config)
+    require_parts_fit(dataset.splits["train"], config, accumulate)
     pixels = load_pixels(dataset.splits["train"], config.generator.size)
     record = RunRecord(
         origin=Origin(preset=preset, data=data_digest(dataset, pixels.key), from_model=_digest(from_model)),
         asked={name: value for name, value in wanted.flat().items() if name in asked},
         config=wanted,
     )
+    require_ranks_agree(record)
     if stored:
         require_same_run(run.folder, stored, record)
 
@@ -86,30 +101,39 @@ def train(
     first_images = torch.cat([batches[step].images for step in range(4)]) if config.colour_start else None
     objective = build_objective(config, dataset.classes, device, source, first_images)
     sheet = SampleSheet(dataset, config.generator.size)
-    with locked(run.folder):
-        if run.read_record() != stored:
-            raise BoxpaintError(f"{run.folder}: another process has just trained here. Choose another --out.")
-        state = run.read_state()
+    with ExitStack() as held:
+        state = ranks.on_first(lambda: _take_over(run, stored, record, held))
         if state:
             objective.load_state_dict(state.objective)
         clock = state.clock if state else Clock()
-        run.begin(record, clock.step)
-        loop = Loop(run, config, dataset, batches, objective, sheet, device, clock)
+        loop = Loop(run, config, dataset, batches, objective, sheet, device, clock, accumulate)
         if clock.progress < 1:
             say(_plan(preset, config, device, clock))
+            if compile:
+                objective.compile()
             try:
                 loop.train()
             except (RuntimeError, MemoryError):
-                if not loop.has_saved_progress():  # nothing is lost, and smaller settings may use the folder
-                    run.discard()
+                if ranks.own() == 0 and not loop.has_saved_progress():
+                    run.discard()  # nothing is lost, and smaller settings may use the folder
                 raise
         else:
             say(f"{run.folder} has already finished its {clock.step:,} steps.")
-            if not (run.model_path.exists() and run.sheet_path(clock.step).exists()):
+            if ranks.own() == 0 and not (run.model_path.exists() and run.sheet_path(clock.step).exists()):
                 loop.publish()
     if loop.clock.progress >= 1:
         say(f"Model: {run.model_path}\nSamples: {run.sheet_path(loop.clock.step)}")
     return run
+
+
+def _take_over(run: Run, stored: RunRecord | None, record: RunRecord, held: ExitStack) -> State | None:
+    """Lock the folder for as long as `held`, and get it ready. Returns the state to resume from."""
+    held.enter_context(locked(run.folder))
+    if run.read_record() != stored:
+        raise BoxpaintError(f"{run.folder}: another process has just trained here. Choose another --out.")
+    state = run.read_state()
+    run.begin(record, state.clock.step if state else 0)
+    return state
 
 
 def build_objective(
@@ -119,6 +143,8 @@ def build_objective(
     source: Model | None = None,
     first_images: Tensor | None = None,
 ) -> Adversarial:
+    if device.type == "cpu":
+        keep_freed_memory()
     with torch.random.fork_rng(devices=[]):  # the caller's random stream is left as it was
         torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
         generator = Generator(config.generator, len(classes))
@@ -136,7 +162,8 @@ def _digest(model: StrPath | None) -> str | None:
 
 def _plan(preset: str, config: Config, device: torch.device, clock: Clock) -> str:
     budget = f"{config.steps:,} steps" if config.steps else f"{config.minutes:g} minutes"
-    plan = f"preset {preset} at {config.generator.size} on {device} for {budget}"
+    where = f"{ranks.count()} ranks ({device.type})" if ranks.count() > 1 else device
+    plan = f"preset {preset} at {config.generator.size} on {where} for {budget}"
     return (
         f"Resuming {plan}, from step {clock.step:,} ({clock.progress:.0%})."
         if clock.step

@@ -10,17 +10,21 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import torch
+from PIL.Image import Image
 from pydantic import Field
+from torch import Tensor
 
+from boxpaint import ranks
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.pixels import cache_folder
 from boxpaint.errors import BoxpaintError
 from boxpaint.files import write_whole
 from boxpaint.metrics.adherence import Probe, fit_probe, mean_accuracy
 from boxpaint.metrics.distances import frechet_distance
-from boxpaint.metrics.features import features_of
+from boxpaint.metrics.features import extract, features_of
 from boxpaint.metrics.networks import KINDS, Network, load_network
 from boxpaint.metrics.pictures import Pictures, some_of
+from boxpaint.model.latents import with_seeds
 from boxpaint.model.model import Model
 from boxpaint.pretrained import is_at_hand
 from boxpaint.settings import Settings
@@ -72,7 +76,10 @@ class Schedule:
 
 
 class Validation:
-    """It paints with a copy of the generator and draws from none of training's streams."""
+    """It paints with a copy of the generator and draws from none of training's streams.
+
+    Each rank paints a share of the layouts and takes their features. The first rank scores them all.
+    """
 
     def __init__(self, run: "Run", config: "Config", dataset: Dataset, device: torch.device) -> None:
         self._run, self._dataset, self._device = run, dataset, device
@@ -85,12 +92,13 @@ class Validation:
         start_seconds = _START_SECONDS + _SECONDS_A_PIXEL * sum(map(math.prod, sizes))
         # Scoring a layout takes about half as long as training on it, and the snapshot three steps.
         self._schedule = Schedule(self._settings.share, start_seconds, len(sizes) / config.batch_size / 2 + 3)
-        for entry in run.log():
+        for entry in ranks.on_first(run.log):
             if "validation_seconds" in entry:
                 self._schedule.record(entry["progress"], entry["validation_seconds"])
         if self._is_on and len(sizes) < 2:
             self._turn_off("the dataset has fewer than two validation pictures.")
-        elif self._is_on and not is_at_hand(source := self._settings.network):
+        elif self._is_on and not all(ranks.on_each(lambda: is_at_hand(self._settings.network))):
+            source = self._settings.network
             self._turn_off(
                 f"its network {source} is not on this computer. To have it, run `hf download {source}` "
                 "before training, or name a folder with --set validation.network=FOLDER."
@@ -106,14 +114,15 @@ class Validation:
             return {}
         started, model = time.monotonic(), snapshot()
         try:
-            scores = self._score(model)
+            shares = ranks.on_each(lambda: self._paint_share(model))
+            scores = ranks.on_first(lambda: self._score(shares))
         except BoxpaintError as error:
             self._turn_off(str(error))
             return {}
-        is_best = self._keep_if_best(model, clock.step, scores)
+        is_best = ranks.on_first(lambda: self._keep_if_best(model, clock.step, scores))
         self.note = "".join(f", {name.partition('-')[0]} {value:.3f}" for name, value in scores.items())
         say(f"Step {clock.step:,}{self.note}" + f". The best so far: {self._run.best_path}" * is_best)
-        seconds = round(time.monotonic() - started, 2)
+        (seconds,) = ranks.most(round(time.monotonic() - started, 2))
         self._schedule.record(clock.progress, seconds)
         return scores | {"validation_seconds": seconds}
 
@@ -121,13 +130,19 @@ class Validation:
         self._is_on = False
         say(f"Validation is off: {cause}")
 
-    def _score(self, model: Model) -> dict[str, float]:
+    def _paint_share(self, model: Model) -> tuple[list[Image], Tensor]:
+        seeded = [with_seeds(layout, 0, position) for position, layout in enumerate(self._real.layouts)]
+        images = model.generate(seeded[ranks.share(len(seeded), ranks.own(), ranks.count())])
+        return images, extract("Validating", self._network, len(images), images)
+
+    def _score(self, shares: list[tuple[list[Image], Tensor]]) -> dict[str, float]:
         network, real = self._network, self._real
+        # Not KID: on so few of these features, it ranked models against the order of `fd-dinov2`.
+        features = torch.cat([features for images, features in shares if images])
+        distance = frechet_distance(features, features_of(network, real))
         with TemporaryDirectory(prefix="validating-", dir=cache_folder()) as scratch:
-            images = (picture.image for picture in model.paint(real.layouts))
+            images = (image for images, _ in shares for image in images)
             painted = real.like("validation", Path(scratch) / "generated.rgb", images)
-            # Not KID: on so few of these features, it ranked models against the order of `fd-dinov2`.
-            distance = frechet_distance(features_of(network, painted), features_of(network, real))
             classes = self._probe.judge(painted, max(_JUDGED_CROPS // len(real.classes), 4))
         adherence = {f"adherence-{self._probe.network.name}": mean_accuracy(classes)} if classes else {}
         return {f"fd-{network.name}": distance} | adherence
