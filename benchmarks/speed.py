@@ -1,155 +1,162 @@
-"""Generation and training with preset `lama`, beside the LAMA authors' networks.
+"""Generation and training with presets `lama` and `fast`, beside the LAMA authors' networks.
 
-    python benchmarks/speed.py [--peer PATH] [--size 128] [--objects 6]
+    python benchmarks/speed.py [--peer PATH] [--size 128] [--objects 6] [--device NAME] [TASK:BATCH ...]
 
-PATH is a checkout of github.com/ZejianLi/LAMA. Both sides take turns on the same layouts, and medians are
-printed. Run nothing else meanwhile.
+PATH is a checkout of github.com/ZejianLi/LAMA. Each side has a process of its own, so that their memory can
+be told apart. They take turns on the same layouts, and medians are printed. Run nothing else meanwhile.
 """
 
 import argparse
-import importlib
+import multiprocessing
+import resource
 import statistics
-import sys
 import time
-import types
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import torch
-from torchvision.ops import RoIAlign
+from peer import Peer
 
 import boxpaint
 from boxpaint.data.batches import Batch
+from boxpaint.devices import choose_device
 from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.generator import Generator
 from boxpaint.size import parse_size
 from boxpaint.training.clock import Clock
 from boxpaint.training.presets import PRESETS
 from boxpaint.training.train import build_objective
 
 CLASSES = [f"class {index}" for index in range(184)]
-CPU = torch.device("cpu")
+TASKS = {
+    "cpu": ["generate:1", "generate:8", "train:4", "blur:4"],
+    "accelerator": ["generate:1", "generate:512", "train:20", "train:64", "blur:64"],
+}
 
 
 class Scenes:
     """The same random layouts, in each side's own form."""
 
-    def __init__(self, count, objects, side):
+    def __init__(self, count, objects, side, device="cpu"):
         random = np.random.default_rng(0)
         extent = random.uniform(0.15, 0.8, (count, objects, 2))
         start = random.random(extent.shape) * (1 - extent)
-        corners, labels = (
-            np.concatenate([start, start + extent], 2),
-            random.integers(1, 184, (count, objects)),
-        )
+        corners = np.concatenate([start, start + extent], 2)
+        labels = random.integers(1, len(CLASSES), (count, objects))
         self.layouts = [
             boxpaint.Layout(
                 objects=[boxpaint.Object(label=CLASSES[c], box=b) for c, b in zip(*row, strict=True)]
             )
             for row in zip(labels, corners.tolist(), strict=True)
         ]
-        self.batch = Batch(
-            torch.rand(count, side, side, 3).permute(0, 3, 1, 2) * 2 - 1, LayoutBatch.pad(corners, labels)
-        )
-        self.xywh = torch.tensor(np.concatenate([start, extent], 2), dtype=torch.float32)
-        self.labels = torch.tensor(labels)
+        images = torch.rand(count, side, side, 3, device=device).permute(0, 3, 1, 2) * 2 - 1
+        self.batch = Batch(images, LayoutBatch.pad(corners, labels).to(torch.device(device)))
+        self.xywh = torch.tensor(np.concatenate([start, extent], 2), dtype=torch.float32, device=device)
+        self.labels = torch.tensor(labels, device=device)
 
 
 class Ours:
-    def __init__(self, preset, side):
-        config = PRESETS[preset](parse_size(side), 1, CPU)
-        self.model = boxpaint.Model(Generator(config.generator, len(CLASSES)), CLASSES, {})
-        self.objective = build_objective(config, CLASSES, CPU)
+    def __init__(self, preset, options, device):
+        config = PRESETS[preset](parse_size(options.size), 1, device)
+        config = config.changed({"objective.bfloat16": "never"} if options.float32 else {})
+        self.objective = build_objective(config, CLASSES, device)
+        self.model = boxpaint.Model(self.objective.generator.copy(), CLASSES, {})
+        self.random = torch.Generator(device)
+        if options.compile:
+            self.objective.compile()
 
     def generate(self, scenes):
         self.model.generate(scenes.layouts)
 
     def train(self, scenes):
-        self.objective.step([scenes.batch], Clock(step=1000), torch.Generator())
+        self.objective.step([scenes.batch], Clock(step=1000), self.random)
+
+    def blur(self, scenes):
+        boxpaint.ObjBlur().ease(*scenes.batch, CLASSES, 0.5, self.random)
 
 
-class Peer:
-    """The authors' networks on the CPU, with torchvision's RoIAlign for their compiled one."""
-
-    def __init__(self, path, side):
-        torch.Tensor.cuda = lambda tensor, *_, **__: tensor
-        sys.modules["model.roi_layers"] = types.SimpleNamespace(ROIAlign=RoIAlign, ROIPool=None)
-        sys.modules["utils"] = types.ModuleType("utils")  # its own __init__ needs plotting libraries
-        sys.modules["utils"].__path__ = [str(path / "utils")]
-        sys.path.insert(0, str(path))
-        generators, critics = (
-            importlib.import_module(f"model.{name}") for name in ("resnet_generator", "rcnn_discriminator")
-        )
-        self.generator = getattr(generators, f"ResnetGenerator{side}")(num_classes=len(CLASSES))
-        self.critic = getattr(critics, f"CombineDiscriminator{side}")(num_classes=len(CLASSES))
-        self.optimisers = {
-            each: torch.optim.Adam(each.parameters(), 1e-4, (0.0, 0.999))
-            for each in (self.generator, self.critic)
-        }
-
-    def paint(self, scenes):
-        return self.generator(torch.randn(*scenes.labels.shape, 128), scenes.xywh, y=scenes.labels)
-
-    @torch.no_grad()
-    def generate(self, scenes):
-        self.generator.eval()
-        self.paint(scenes)
-
-    def train(self, scenes):
-        """The passes of one of their steps: real and fake for the discriminator, then fake again."""
-
-        def score(images):
-            verdict = self.critic(images, scenes.xywh.clone(), scenes.labels[..., None])
-            return sum(each.mean() for each in verdict)
-
-        self.generator.train()
-        fake = self.paint(scenes)
-        self.descend(self.critic, score(fake.detach()) - score(scenes.batch.images.contiguous()))
-        self.descend(self.generator, -score(fake))
-
-    def descend(self, network, loss):
-        network.zero_grad()
-        loss.backward()
-        self.optimisers[network].step()
+def start(name, options):
+    """Sets a side's process up."""
+    global side, device, scenes_of
+    device = choose_device(options.device)
+    if name == "peer":
+        side = Peer(options.peer, options.size, len(CLASSES), device)
+    else:
+        side = Ours(name, options, device)
+    scenes_of = cache(lambda count: Scenes(count, options.objects, options.size, device))
 
 
-def median_seconds(calls, repeats):
-    times = [[] for _ in calls]
-    for _ in range(repeats + 1):
-        for call, taken in zip(calls, times, strict=True):
-            started = time.perf_counter()
-            call()
-            taken.append(time.perf_counter() - started)
-    return [statistics.median(taken[1:]) for taken in times]  # the first turn warms up
+def seconds_of(call, repeats, device):
+    started = time.perf_counter()
+    for _ in range(repeats):
+        call()
+    torch.zeros((), device=device).item()  # waits for the device
+    return (time.perf_counter() - started) / repeats
+
+
+def turn(task, count, repeats):
+    scenes = scenes_of(count)
+    return seconds_of(lambda: getattr(side, task)(scenes), repeats, device)
+
+
+def peak_gigabytes():
+    if device.type == "cuda":
+        return torch.cuda.max_memory_reserved() / 1e9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+def describe(device):
+    is_cuda = device.type == "cuda"
+    side, dtype = (8192, torch.bfloat16) if is_cuda else (2048, torch.float32)
+    matrix = torch.randn(side, side, dtype=dtype, device=device)
+    seconds = min(seconds_of(lambda: matrix @ matrix, 1, device) for _ in range(5))
+    name = torch.cuda.get_device_name() if is_cuda else f"{device}, {torch.get_num_threads()} threads"
+    return (
+        f"{name}, torch {torch.__version__}: {dtype} products at {2 * side**3 / seconds / 1e9:,.0f} GFLOP/s"
+    )
+
+
+def compare(sides, task, count, device):
+    sides = {name: each for name, each in sides.items() if (name, task) != ("peer", "blur")}
+    for warming in [each.submit(turn, task, count, 2) for each in sides.values()]:
+        warming.result()
+    turns, repeats = 15 if count == 1 else 5, 1 if device.type == "cpu" or count > 256 else 3
+    taken = {name: [] for name in sides}
+    for _ in range(turns):
+        for name, each in sides.items():
+            taken[name].append(each.submit(turn, task, count, repeats).result())
+    each = {name: statistics.median(times) / count for name, times in taken.items()}
+    line = f"{task}, batch {count}, ms a picture: "
+    line += ", ".join(f"{name} {1000 * seconds:.4g}" for name, seconds in each.items())
+    if {"peer", "lama"} <= each.keys():
+        line += f"; peer / lama {each['peer'] / each['lama']:.2f}"
+    if task == "train":
+        peaks = (f"{name} {side.submit(peak_gigabytes).result():.2f}" for name, side in sides.items())
+        line += f"; peak GB: {', '.join(peaks)}"
+    return line
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("tasks", nargs="*", metavar="TASK:BATCH", help="generate, train or blur")
     parser.add_argument("--peer", type=Path)
+    parser.add_argument("--presets", default="fast,lama")
     parser.add_argument("--size", type=int, choices=(64, 128, 256), default=128)
     parser.add_argument("--objects", type=int, default=6)
-    parser.add_argument("--training-batch", type=int, default=4, help="0 leaves training out")
-    arguments = parser.parse_args()
-    sides = {preset: Ours(preset, arguments.size) for preset in ("fast", "lama")}
-    if arguments.peer:
-        sides["peer"] = Peer(arguments.peer, arguments.size)
-
-    matrix = torch.randn(2048, 2048)
-    (seconds,) = median_seconds([lambda: matrix @ matrix], 5)
-    print(f"{torch.get_num_threads()} threads, matrix products at {2 * 2048**3 / seconds / 1e9:.0f} GFLOP/s")
-    for task, count, repeats in (
-        ("generate", 1, 9),
-        ("generate", 8, 3),
-        ("train", arguments.training_batch, 3),
-    ):
-        if count:
-            scenes = Scenes(count, arguments.objects, arguments.size)
-            calls = [partial(getattr(side, task), scenes) for side in sides.values()]
-            each = dict(zip(sides, np.array(median_seconds(calls, repeats)) / count, strict=True))
-            times = ", ".join(f"{name} {1000 * seconds:.1f}" for name, seconds in each.items())
-            ratio = f"; peer / lama {each['peer'] / each['lama']:.2f}" if arguments.peer else ""
-            print(f"{task}, batch {count}, ms a picture: {times}{ratio}", flush=True)
+    parser.add_argument("--device")
+    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--float32", action="store_true", help="train without bfloat16")
+    options = parser.parse_args()
+    device = choose_device(options.device)
+    print(describe(device))
+    sides = {
+        name: ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), start, (name, options))
+        for name in options.presets.split(",") + ["peer"] * bool(options.peer)
+    }
+    for each in options.tasks or TASKS.get(device.type, TASKS["accelerator"]):
+        task, _, count = each.partition(":")
+        print(compare(sides, task, int(count), device), flush=True)
 
 
 if __name__ == "__main__":

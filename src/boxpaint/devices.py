@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from torch import Tensor
 from boxpaint.errors import BoxpaintError
 
 DeviceLike = str | torch.device | None
+Bfloat16 = Literal["never", "gpu", "anywhere"]
 
 
 @contextmanager
@@ -36,10 +38,17 @@ def choose_device(name: DeviceLike = None) -> torch.device:
         raise BoxpaintError(f"device {str(name)!r} cannot be used ({cause}). Try --device cpu.") from error
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on GPUs that have it in hardware, float32 elsewhere."""
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=native, cache_enabled=False)
+def has_bfloat16(device: torch.device) -> bool:
+    """In hardware. Emulated, it is slower than float32."""
+    if device.type == "cpu":
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def mixed_precision(device: torch.device, where: Bfloat16) -> torch.autocast:
+    wanted = where == "anywhere" or (where == "gpu" and device.type != "cpu")
+    enabled = wanted and has_bfloat16(device)
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled, cache_enabled=False)
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:

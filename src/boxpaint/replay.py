@@ -1,5 +1,6 @@
 """Replaying a function on a GPU as a CUDA graph, which spares Python's time for each of its kernels."""
 
+import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -31,13 +32,14 @@ class Replayed(Generic[Arguments, Result]):
         self._function, self._device = function, device
         self._stream = torch.cuda.Stream(device)
         self._pool = torch.cuda.graph_pool_handle()  # graphs never overlap, so they share their memory
+        self._lock = threading.Lock()  # threads would share a recording's inputs
         self._seen: set[Hashable] = set()
         self._recordings: dict[Hashable, _Recording] = {}
 
     def __call__(self, *arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
         leaves, _ = tree_flatten((arguments, options))
         key = tuple(each.shape if isinstance(each, Tensor) else each for each in leaves)
-        with torch.cuda.device(self._device):
+        with self._lock, torch.cuda.device(self._device):
             if key not in self._recordings:
                 if key not in self._seen or len(self._recordings) >= _MOST_GRAPHS:
                     self._seen.add(key)

@@ -72,7 +72,7 @@ def test_the_discriminators_weight_gradients_are_computed_once_a_step():
 @pytest.mark.parametrize("counts", [(0, 0), (1,), (2, 0, 3)], ids=str)
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_steps_stay_finite(preset, counts, bfloat16, monkeypatch):
-    monkeypatch.setattr(adversarial, "mixed_precision", lambda _: torch.autocast("cpu", enabled=bfloat16))
+    monkeypatch.setattr(adversarial, "mixed_precision", lambda *_: torch.autocast("cpu", enabled=bfloat16))
     _, objective = small(preset)
     for step in range(2):
         losses = objective.step([batch(counts)], Clock(step), torch.Generator())

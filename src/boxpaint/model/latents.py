@@ -1,6 +1,7 @@
 """From seeds to latents. The picture's style, each object and the layer noise have a stream each."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -17,6 +18,7 @@ from boxpaint.seeds import derive_seed
 
 _REDRAWN_BEYOND = 2
 _MOST_NOISE = 100
+_FEW = 16  # layouts, for which starting threads takes longer than it saves
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ def draws_for(layouts: Sequence[Layout], part: slice, noise_length: int, latents
     else:
         objects = torch.cat([torch.as_tensor(z) for z in latents.objects[part]])
     noise_seeds = (layout.seed if layout.noise_seed is None else layout.noise_seed for layout in chosen)
-    noise = np.stack([_normal(seed, "noise", noise_length) for seed in noise_seeds])
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # on one core, this would hold a GPU up
+        draw = pool.map if len(chosen) > _FEW else map
+        noise = np.stack(list(draw(lambda seed: _normal(seed, "noise", noise_length), noise_seeds)))
     return Draws(image, objects, torch.from_numpy(noise) * latents.noise)
 
 

@@ -1,6 +1,6 @@
 """A trained model, and painting with it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
+from torch import Tensor
 
 from boxpaint.devices import DeviceLike, choose_device, out_of_memory_advice, upload
 from boxpaint.errors import BoxpaintError, unknown_name
@@ -17,8 +18,9 @@ from boxpaint.layout import Layout
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.model.file import Header, find_model, read_model, write_model
 from boxpaint.model.latents import Latents, draws_for, with_seeds
-from boxpaint.models.generator import Draws, Generator
+from boxpaint.models.generator import Draws, Generator, Painted
 from boxpaint.nn.spectral import fold_for_inference
+from boxpaint.replay import Replayed
 from boxpaint.size import Size
 
 # Values in a batch's largest tensors: what stays in a CPU's cache, or fills a small GPU.
@@ -49,6 +51,7 @@ class Model:
         self.class_ids = dict(class_ids)  # the ids that the training data used, where it had any
         self.examples = list(examples)  # a few layouts like those that it was trained on
         self._class_indices = {name: index for index, name in enumerate(classes)}
+        self._replayed: tuple[Tensor, Callable[..., Painted]] | None = None
 
     @property
     def size(self) -> Size:
@@ -110,6 +113,15 @@ class Model:
         if layouts:
             yield slice(start, len(layouts))
 
+    def _painter(self, pictures: int) -> Callable[[LayoutBatch, Draws, float], Painted]:
+        """A GPU paints a picture sooner than Python can ask for its kernels, so those are replayed."""
+        kernel = self.generator.to_rgb.folded
+        if pictures > 1 or kernel is None or not kernel.is_cuda:
+            return self.generator
+        if self._replayed is None or self._replayed[0] is not kernel:  # moving or unfolding replaces it
+            self._replayed = kernel, Replayed(self.generator, kernel.device)
+        return self._replayed[1]
+
     @torch.inference_mode()
     def _paint_batch(
         self, layouts: Sequence[Layout], draws: Draws, taint: float, masks: bool
@@ -121,7 +133,7 @@ class Model:
         # In float32 on every device, so that seeds give the same picture wherever they are painted.
         on_device = Draws(*(upload(each, self.device) for each in draws))
         with out_of_memory_advice("Paint fewer objects, or use --device cpu."):
-            painted = self.generator(batch.to(self.device), on_device, taint)
+            painted = self._painter(len(layouts))(batch.to(self.device), on_device, taint)
         pixels = ((painted.images + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
         images = [Image.fromarray(each) for each in pixels]
         if not masks:

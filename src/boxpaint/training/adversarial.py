@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from boxpaint import ranks
 from boxpaint.data.batches import Batch
-from boxpaint.devices import mixed_precision
+from boxpaint.devices import Bfloat16, mixed_precision
 from boxpaint.layout_batch import LayoutBatch
 from boxpaint.models.discriminator import Discriminator, Verdict
 from boxpaint.models.frozen import FrozenFeatures
@@ -41,6 +41,7 @@ class AdversarialSettings(Settings):
     colour_jitter: Fraction
     shift: Annotated[float, Field(ge=0, le=0.5)] = 0  # the most that a picture is moved, in its own sizes
     average_half_life: Fraction  # as a share of the steps so far; 0 keeps the last weights
+    bfloat16: Bfloat16 = "gpu"  # where to use it, if the hardware has it
     class_weight: float = 0
     class_twins: bool = False
     area_power: float = 0
@@ -131,7 +132,7 @@ class Adversarial:
             losses[name] += loss.detach() / len(parts)
 
         for part in parts:
-            with mixed_precision(device), critic.gathering(part is parts[-1]):
+            with mixed_precision(device, self.settings.bfloat16), critic.gathering(part is parts[-1]):
                 with torch.set_grad_enabled(is_whole):
                     painted, fake = self._paint(part)
                 real = self._encode(part.images, part)
@@ -143,7 +144,11 @@ class Adversarial:
         critic.descend(rate_scale)
 
         for part in parts:
-            with mixed_precision(device), painter.gathering(part is parts[-1]), critic.frozen():
+            with (
+                mixed_precision(device, self.settings.bfloat16),
+                painter.gathering(part is parts[-1]),
+                critic.frozen(),
+            ):
                 if not is_whole:
                     painted, fake = self._paint(part)
                 layouts = self._judged(part)

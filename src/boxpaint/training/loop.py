@@ -5,6 +5,7 @@ Every rank runs it by the same clock, so all take the same turns. Only the first
 
 import time
 from dataclasses import dataclass
+from itertools import count
 
 import torch
 from torch import Tensor
@@ -19,6 +20,7 @@ from boxpaint.seeds import derive_seed
 from boxpaint.terminal import progress, say
 from boxpaint.training.board import board
 from boxpaint.training.clock import Clock
+from boxpaint.training.collapse import examine
 from boxpaint.training.config import Config
 from boxpaint.training.objective import Objective
 from boxpaint.training.run import Run, State
@@ -29,6 +31,7 @@ from boxpaint.training.validation import Validation
 LOG_STEPS = 10  # losses stay on the device in between
 SAVE_SECONDS = 60, 600  # the wait for a save is a quarter of the run so far, within these bounds
 _STATISTICS_BATCHES = 16
+_COLD_STEPS = 500  # until then, poor pictures are no sign of collapse
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Loop:
 
     def __post_init__(self) -> None:
         self._saved = self.clock
+        self._latest: tuple[int, Model] | None = None  # a step's snapshot serves all who ask
 
     def train(self) -> None:
         """Train until the budget is spent or a signal asks to stop, and save."""
@@ -70,6 +74,8 @@ class Loop:
                     entry, unread = self._entry(unread), []
                     if not stopping:
                         entry |= validation.check(self.clock, self._snapshot)
+                    if saving:
+                        entry |= ranks.on_first(self._check_health)
                     if ranks.own() == 0:
                         self.run.append_log(entry)
                         write_board(entry)
@@ -102,13 +108,28 @@ class Loop:
         model.save(self.run.model_path)
         save_sheet(self.sheet.draw(model), self.run.sheet_path(self.clock.step))
 
+    def _check_health(self) -> dict[str, float]:
+        batches = (self._part(step, 0) for step in count())
+        health = examine(self._snapshot().generator, batches, self._random("health"))
+        if self.clock.step > _COLD_STEPS and (symptom := health.symptom()):
+            best = f", and at {self.run.best_path}" * self.run.best_path.exists()
+            say(
+                f"Step {self.clock.step:,}: the generator may have collapsed: {symptom}. Look at "
+                f"{self.run.sheet_path(self.clock.step)}{best}. If it stays so, train again with another "
+                "--seed or a lower objective.generator_rate."
+            )
+        return health._asdict()
+
     def _part(self, step: int, index: int) -> Batch:
         return self.batches.part(step, index, ranks.count() * self.accumulate)
 
     def _snapshot(self) -> Model:
-        layouts = (self._part(step, 0).layouts for step in range(_STATISTICS_BATCHES))
-        generator = self.objective.snapshot(layouts, self._random("snapshot"))
-        return Model(generator, self.dataset.classes, self.dataset.class_ids, self.sheet.layouts)
+        if self._latest is None or self._latest[0] != self.clock.step:
+            layouts = (self._part(step, 0).layouts for step in range(_STATISTICS_BATCHES))
+            generator = self.objective.snapshot(layouts, self._random("snapshot"))
+            model = Model(generator, self.dataset.classes, self.dataset.class_ids, self.sheet.layouts)
+            self._latest = self.clock.step, model
+        return self._latest[1]
 
     def _random(self, *purpose: int | str) -> torch.Generator:
         return torch.Generator(self.device).manual_seed(derive_seed(self.config.seed, *purpose))

@@ -36,6 +36,7 @@ def lama(size: Size | None, picture_count: int, device: torch.device) -> Config:
             pixel_steps=None,
             colour_jitter=0,
             average_half_life=0,
+            bfloat16="anywhere",
         ),
         curriculum=NoCurriculum(),
     )
