@@ -41,7 +41,7 @@ def join(name: DeviceLike) -> torch.device:
             torch.cuda.set_device(device)
         elif device.type != "cpu":
             raise BoxpaintError(f"ranks cannot share {device.type}. Leave torchrun out, or use --device cpu.")
-        store, rank, size = next(dist.rendezvous("env://"))
+        store, rank, size = next(dist.rendezvous("env://"))  # type: ignore[attr-defined]
         backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
         dist.init_process_group(backend, store=_unused_part(store, rank, size), rank=rank, world_size=size)
         atexit.register(dist.destroy_process_group)
@@ -49,7 +49,7 @@ def join(name: DeviceLike) -> torch.device:
     return device
 
 
-def _unused_part(store: dist.Store, rank: int, size: int) -> dist.Store:
+def _unused_part(store: Any, rank: int, size: int) -> Any:
     """torchrun's store outlives a restart, with the dead ranks' addresses in it. So rank 0 names a new part.
 
     The count of restarts would not serve as that name, since it differs between machines.
@@ -63,7 +63,7 @@ def _unused_part(store: dist.Store, rank: int, size: int) -> dist.Store:
         for other in range(1, size):
             store.set(f"answer/{store.get(f'asks/{other}').decode()}", name)
         time.sleep(0.02)
-    return dist.PrefixStore(name, store)
+    return dist.PrefixStore(name, store)  # type: ignore[attr-defined]
 
 
 def on_first(work: Callable[[], Value]) -> Value:
@@ -79,7 +79,7 @@ def on_each(work: Callable[[], Value]) -> list[Value]:
     """Every rank's result, in their order. An error on one is an error on all."""
     if count() == 1:
         return [work()]
-    outcomes = [None] * count()
+    outcomes: list[Any] = [None] * count()
     dist.all_gather_object(outcomes, _attempt(work))
     return list(map(_raised, outcomes))
 

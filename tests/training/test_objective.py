@@ -153,7 +153,7 @@ def test_the_averaged_generator_has_its_own_statistics_and_spectral_norms():
 def test_colour_jitter_moves_nothing_and_passes_gradients():
     images = torch.zeros(4, 3, 8, 8)
     images[:, 0, 2:5, 1:4] = 1
-    jittered = jitter_colours(images.requires_grad_(), 1, torch.rand(4, 3) * 2 - 1)
+    jittered = jitter_colours(images.requires_grad_(), 1, torch.rand(3, 4))
     assert torch.equal((jittered != jittered[:, :, :1, :1]).any(1), images[:, 0] > 0)
     assert len(jittered[:, 0, 0, 0].unique()) == 4
     assert torch.autograd.grad(jittered.square().sum(), images)[0].all()
@@ -181,7 +181,9 @@ def test_a_colour_start_paints_near_the_datas_mean_at_its_contrast():
     colour = torch.tensor([0.6, -0.3, 0.0])
     real = colour[:, None, None] + 0.1 * torch.randn(4, 3, 32, 32)
     generator, layouts = (
-        build_objective(small("fast")[0], list("abc"), CPU, first_images=real).generator,
+        build_objective(
+            small("fast")[0], list("abc"), CPU, batches=[Batch(real, tiny.layouts([1] * 4))]
+        ).generator,
         batch().layouts,
     )
     spread, mean = torch.std_mean(

@@ -1,5 +1,7 @@
 """Training batches. A batch is a function of the seed and the step, so a resumed run sees the same ones."""
 
+from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +40,9 @@ class Batches:
 
     def __getitem__(self, step: int) -> Batch:
         return self.part(step, 0, 1)
+
+    def __iter__(self) -> Iterator[Batch]:
+        return map(self.__getitem__, count())
 
     def part(self, step: int, index: int, parts: int) -> Batch:
         """Only this part is read. However many parts there are, together they are the same batch."""

@@ -17,9 +17,9 @@ from boxpaint.errors import BoxpaintError
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree
 from boxpaint.layout import Layout
 from boxpaint.model.file import MODEL_NAME
-from boxpaint.model.latents import Latents
+from boxpaint.model.latents import Latents, with_seeds
 from boxpaint.model.model import Model
-from boxpaint.model.variation import variations
+from boxpaint.model.variation import variation
 from boxpaint.size import Size, parse_size
 from boxpaint.terminal import progress
 
@@ -39,12 +39,10 @@ class Painter:
     def paint(
         self, layouts: Sequence[Layout], positions: Sequence[int], samples: int, masks: bool = False
     ) -> Iterator[Image.Image]:
+        firsts = [with_seeds(each, self._seed, at) for each, at in zip(layouts, positions, strict=True)]
         with progress("Painting", len(layouts) * samples) as bar:
             for sample in range(samples):
-                places = zip(layouts, positions, strict=True)
-                seeded = [
-                    variations(each, sample + 1, seed=self._seed, position=at)[-1] for each, at in places
-                ]
+                seeded = [variation(each, first, sample) for each, first in zip(layouts, firsts, strict=True)]
                 for picture in self.model.paint(seeded, latents=self._latents, masks=masks):
                     if picture.adapted_masks is not None:
                         background = self.model.generator.background is not None

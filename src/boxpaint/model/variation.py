@@ -25,20 +25,22 @@ def variations(
     for source in set(vary) - set(SOURCES):
         raise BoxpaintError(unknown_name("source of variation", source, SOURCES))
     first = with_seeds(layout, seed, position)
+    return [variation(layout, first, sample, vary) for sample in range(count)]
+
+
+def variation(layout: Layout, first: Layout, sample: int, vary: Collection[str] = SOURCES) -> Layout:
+    """One of `variations`. `first` is `layout` with its seeds."""
+    if sample == 0:
+        return first
     assert first.seed is not None
     noise_seed = first.seed if first.noise_seed is None else first.noise_seed
-    varied = [first]
-    for sample in range(1, count):
-        fresh = with_seeds(
-            layout.model_copy(update={"seed": derive_seed(first.seed, "sample", sample)}), 0, 0
-        )
-        changes = {
-            "seed": (fresh if "image" in vary else first).seed,
-            "objects": (fresh if "objects" in vary else first).objects,
-            "noise_seed": fresh.seed if "noise" in vary else noise_seed,
-        }
-        varied.append(first.model_copy(update=changes))
-    return varied[:count]
+    fresh = with_seeds(layout.model_copy(update={"seed": derive_seed(first.seed, "sample", sample)}), 0, 0)
+    changes = {
+        "seed": (fresh if "image" in vary else first).seed,
+        "objects": (fresh if "objects" in vary else first).objects,
+        "noise_seed": fresh.seed if "noise" in vary else noise_seed,
+    }
+    return first.model_copy(update=changes)
 
 
 def interpolate(start: Layout, end: Layout, steps: int, seed: int = 0) -> tuple[list[Layout], Latents]:

@@ -12,7 +12,7 @@ class Verdict(NamedTuple):
 
     images: list[Tensor]  # each [B, ...]
     objects: list[Tensor]  # each [N]
-    classes: Tensor | None = None
+    classes: Tensor | None = None  # [N, classes] logits, if it has a classifier
 
 
 class Discriminator(nn.Module):

@@ -62,8 +62,8 @@ class Generator(nn.Module):
         self.background = (
             None if settings.background == "none" else nn.Parameter(torch.randn(embedding_width))
         )
-        if settings.context:
-            self.context = Linear(embedding_width, embedding_width)
+        has_context = settings.context and self.background is not None
+        self.context = Linear(embedding_width, embedding_width) if has_context else None
         self.object_masks = ObjectMasks(settings.code_width, settings.mask_width, settings.mask_blocks, style)
         self.adaption = ADAPTIONS[settings.adaption](
             Plan(settings.code_width, settings.adaption_width, grid, style)
@@ -113,19 +113,14 @@ class Generator(nn.Module):
         if self.background is not None:
             batch = valid.shape[0]  # len() would fix the batch size in an exported graph
             frames = F.pad(boxes.new_ones(batch, 2), (2, 0))
-            # Reversed, the picture's latent is as good as an independent one, and no more is drawn.
             embedding = self.background.expand(batch, -1)
-            if self.settings.context:
-                extent = layouts.boxes[..., 2:] - layouts.boxes[..., :2]
-                weights = (extent[..., 0] * extent[..., 1]).sqrt()[:, None]
-                weights = weights / (weights.sum(2, keepdim=True) + 1e-6)
-                embedding = (
-                    embedding + (weights @ self.context(F.embedding(layouts.labels, self.classes)))[:, 0]
+            if self.context is not None:
+                embedding = embedding + _mean_by_size(
+                    self.context(F.embedding(layouts.labels, self.classes)), layouts
                 )
+            # Reversed, the picture's latent is as good as an independent one, and no more is drawn.
             code = self._codes(embedding, draws.image.flip(1), frames)
-            if (
-                self.settings.background == "object"
-            ):  # in one pass with the others, for their batch statistics
+            if self.settings.background == "object":  # in the others' pass, for their batch statistics
                 codes, boxes = torch.cat([codes, code]), torch.cat([boxes, frames])
         placed = place_masks(self.object_masks(codes), boxes, *self.shapes[-1])
         raw, codes = layouts.unpack(placed[:count]), layouts.unpack(codes[:count])
@@ -158,6 +153,13 @@ class Generator(nn.Module):
                 masks = self.refinements[index](x, adapted, layouts)
                 shares = pixel_shares(masks, shape)
         return self.to_rgb(act(self.norm(x), self.slope)).tanh(), shares
+
+
+def _mean_by_size(values: Tensor, layouts: LayoutBatch) -> Tensor:
+    """[B, O, D] -> [B, D], with each object weighted by the root of its box's area."""
+    width, height = (layouts.boxes[..., 2:] - layouts.boxes[..., :2]).unbind(2)
+    weights = ((width * height).sqrt() * layouts.valid)[..., None]
+    return (weights * values).sum(1) / (weights.sum(1) + 1e-6)
 
 
 def _uncovered(masks: Tensor) -> Tensor:

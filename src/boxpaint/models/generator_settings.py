@@ -38,7 +38,7 @@ class GeneratorSettings(Settings):
     adaption_side: Annotated[PositiveInt, Field(le=256)]
     # One more object, the size of the frame: "under" the others, or an "object" with a mask like theirs.
     background: Literal["none", "under", "object"]
-    context: bool = False
+    context: bool = False  # the background's look depends on the classes in the layout
     gate_start: Fraction
     noise_start: Annotated[float, Field(gt=0, le=10)]
 

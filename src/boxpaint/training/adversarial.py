@@ -17,10 +17,12 @@ from boxpaint.models.frozen import FrozenFeatures
 from boxpaint.models.generator import Draws, Generator, Painted
 from boxpaint.replay import Replayed
 from boxpaint.settings import Fraction, Settings
-from boxpaint.training.augment import jitter_colours, shift_boxes, shift_pictures
+from boxpaint.training.augment import jitter_colours
 from boxpaint.training.averaging import Average
+from boxpaint.training.backdrops import Backdrops
 from boxpaint.training.clock import Clock
 from boxpaint.training.learner import Learner
+from boxpaint.training.matching import feature_distance, moment_distance
 from boxpaint.training.variety import sameness
 
 Beta = Annotated[float, Field(ge=0, lt=1)]
@@ -38,15 +40,13 @@ class AdversarialSettings(Settings):
     perceptual_weight: NonNegativeFloat = 0  # of the same distance between a frozen network's feature maps
     perceptual_network: str = "timm/vgg19.tv_in1k"
     variety_weight: NonNegativeFloat = 0  # of the penalty on objects that ignore their latents
+    feature_weight: NonNegativeFloat = 0  # these two are in `matching`
+    moment_weight: NonNegativeFloat = 0
+    backdrop_weight: NonNegativeFloat = 0  # see `backdrops`
+    class_weight: NonNegativeFloat = 0.5  # of the cross-entropy, if the discriminator has a classifier
     colour_jitter: Fraction
-    shift: Annotated[float, Field(ge=0, le=0.5)] = 0  # the most that a picture is moved, in its own sizes
     average_half_life: Fraction  # as a share of the steps so far; 0 keeps the last weights
     bfloat16: Bfloat16 = "gpu"  # where to use it, if the hardware has it
-    class_weight: float = 0
-    class_twins: bool = False
-    area_power: float = 0
-    feature_weight: float = 0
-    moment_weight: float = 0
 
     def pixel_weight_at(self, step: int) -> float:
         return self.pixel_weight * (1 if self.pixel_steps is None else max(1 - step / self.pixel_steps, 0))
@@ -59,8 +59,7 @@ class _Part(NamedTuple):
     layouts: LayoutBatch
     draws: Draws
     other_objects: Tensor | None  # a second draw of the objects' latents, for the variety penalty
-    colours: Tensor  # the chances of the two augmentations
-    shifts: Tensor
+    jitter: Tensor  # a real picture and its generated twin share it, so that their features compare
 
 
 class Adversarial:
@@ -83,11 +82,12 @@ class Adversarial:
             slow=lambda name: name.endswith(".gate"),
             slow_factor=0.2,
         )
+        self.backdrops = Backdrops().to(device) if settings.backdrop_weight else None
         self.perceptual = None
         if settings.perceptual_weight:
             way_out = "Name a folder or another timm network with --set objective.perceptual_network=NAME."
             self.perceptual = FrozenFeatures(
-                settings.perceptual_network, range(5), generator.settings.size, way_out
+                settings.perceptual_network, 5, generator.settings.size, way_out
             ).to(device)
         self.average = Average(generator, settings.average_half_life) if settings.average_half_life else None
         self._replayed = (
@@ -118,8 +118,8 @@ class Adversarial:
             layouts = layouts.rounded_up()
         draws = self.generator.draw(layouts, random)
         other = self.generator.draw(layouts, random).objects if self.settings.variety_weight else None
-        chances = torch.rand(len(images), 5, generator=random, device=random.device) * 2 - 1
-        return _Part(images, layouts, draws, other, chances[:, :3], chances[:, 3:])
+        jitter = torch.rand(3, len(images), generator=random, device=random.device)
+        return _Part(images, layouts, draws, other, jitter)
 
     def _learn(self, parts: list[_Part], rate_scale: float, pixel_weight: Tensor | None) -> dict[str, Tensor]:
         """Update the discriminator, then the generator against it."""
@@ -137,9 +137,8 @@ class Adversarial:
                     painted, fake = self._paint(part)
                 real = self._encode(part.images, part)
                 both = [torch.cat([one, other.detach()]) for one, other in zip(real, fake, strict=True)]
-                layouts = self._judged(part).twice()
-                verdict = critic.learning(both, self._varying(layouts))
-                loss = self._loss(verdict, _hinge, layouts) + self._class_loss(verdict, layouts, True)
+                verdict = critic.learning(both, self._varying(part.layouts.twice()))
+                loss = self._loss(verdict, _hinge, part.layouts)
             gather("discriminator_loss", loss)
         critic.descend(rate_scale)
 
@@ -150,17 +149,10 @@ class Adversarial:
                 critic.frozen(),
             ):
                 if not is_whole:
-                    painted, fake = self._paint(part)
-                layouts = self._judged(part)
-                verdict = self.discriminator(fake, self._varying(layouts))
-                loss = self._loss(verdict, torch.neg, layouts) + self._class_loss(verdict, layouts, False)
+                    (painted, fake), real = self._paint(part), self._encode(part.images, part)
+                verdict = self.discriminator(fake, self._varying(part.layouts))
+                loss = self._loss(verdict, torch.neg, part.layouts) + self._matching(fake, real)
                 loss = loss + self._penalties(part, painted, pixel_weight)
-                for a, b in zip(fake, real, strict=True):
-                    if w := self.settings.feature_weight:
-                        loss = loss + w * (1 - F.cosine_similarity(a, b, 1)).mean() / len(fake)
-                    if w := self.settings.moment_weight:
-                        (sa, ma), (sb, mb) = (torch.std_mean(x.float().mean((2, 3)), 0) for x in (a, b))
-                        loss = loss + w * ((sa - sb).abs() + (ma - mb).abs()).sum() / sb.sum() / len(fake)
             gather("generator_loss", loss)
         painter.descend(rate_scale)
         return losses
@@ -170,12 +162,8 @@ class Adversarial:
         return painted, self._encode(painted.images, part)
 
     def _encode(self, images: Tensor, part: _Part) -> list[Tensor]:
-        jittered = jitter_colours(images, self.settings.colour_jitter, part.colours)
-        shifted = shift_pictures(jittered, self.settings.shift, part.shifts)
-        return self.discriminator.encode(shifted.float().contiguous(memory_format=torch.channels_last))
-
-    def _judged(self, part: _Part) -> LayoutBatch:
-        return shift_boxes(part.layouts, self.settings.shift, part.shifts)
+        jittered = jitter_colours(images, self.settings.colour_jitter, part.jitter)
+        return self.discriminator.encode(jittered.float().contiguous(memory_format=torch.channels_last))
 
     def _varying(self, layouts: LayoutBatch, *packed: Tensor) -> LayoutBatch:
         """Tell the compiler which lengths change from step to step, so that it compiles only once."""
@@ -194,6 +182,9 @@ class Adversarial:
         if self.perceptual is not None:
             each_map = list(map(F.l1_loss, self.perceptual(painted.images), self.perceptual(part.images)))
             total = total + self.settings.perceptual_weight * torch.stack(each_map).mean()
+        if self.backdrops is not None:
+            missed = self.backdrops.missed(painted.images, part.layouts.boxes, part.draws.image)
+            total = total + self.settings.backdrop_weight * missed
         if part.other_objects is not None:
             with torch.no_grad():  # the two draws are alike, so the gradient through one is enough
                 layouts = self._varying(part.layouts, part.other_objects)
@@ -201,38 +192,27 @@ class Adversarial:
             total = total + self.settings.variety_weight * sameness(painted, other, part.layouts)
         return total
 
-    def _object_weights(self, layouts: LayoutBatch) -> Tensor:
-        boxes = layouts.pack(layouts.boxes)
-        weights = (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
-        weights = (weights + 1e-6) ** self.settings.area_power
-        return weights / weights.sum()
-
-    def _class_loss(self, verdict: Verdict, layouts: LayoutBatch, both: bool) -> Tensor | float:
-        if not self.settings.class_weight:
-            return 0.0
-        labels, weights = layouts.pack(layouts.labels), self._object_weights(layouts)
-        logits = verdict.classes.float()
-        count = logits.shape[1] // 2
-
-        def ce(lg, lb, w):
-            return (F.cross_entropy(lg, lb, reduction="none") * w).sum() / w.sum()
-
-        half = len(labels) // 2
-        if not self.settings.class_twins:
-            n = half if both else len(labels)
-            loss = ce(logits[:n, :count], labels[:n], weights[:n])
-        elif both:
-            loss = ce(logits, torch.cat([labels[:half], labels[half:] + count]), weights)
-        else:
-            loss = ce(logits, labels, weights) - ce(logits, labels + count, weights)
-        return self.settings.class_weight * loss
+    def _matching(self, fake: list[Tensor], real: list[Tensor]) -> Tensor | float:
+        distances = {
+            feature_distance: self.settings.feature_weight,
+            moment_distance: self.settings.moment_weight,
+        }
+        return sum(
+            weight * torch.stack(list(map(distance, fake, real))).mean()
+            for distance, weight in distances.items()
+            if weight
+        )
 
     def _loss(self, verdict: Verdict, penalty: Callable[[Tensor], Tensor], layouts: LayoutBatch) -> Tensor:
+        """`layouts` are those of the first pictures judged: the real ones, if there are any."""
         images = torch.stack([penalty(scores.float()).mean() for scores in verdict.images]).mean()
-        objects = penalty(torch.stack(verdict.objects, 1).float()).mean(1)
-        weights = self._object_weights(layouts)[: len(objects)]
-        objects = (objects * weights).sum() / weights.sum().clamp(min=1e-9)
-        return self.settings.image_weight * images + self.settings.object_weight * objects
+        loss = self.settings.image_weight * images
+        loss = loss + self.settings.object_weight * _mean(penalty(torch.stack(verdict.objects, 1).float()))
+        if verdict.classes is not None:
+            labels = layouts.pack(layouts.labels)
+            misnamed = F.cross_entropy(verdict.classes[: len(labels)].float(), labels, reduction="none")
+            loss = loss + self.settings.class_weight * _mean(misnamed)
+        return loss
 
     def snapshot(self, layouts: Iterable[LayoutBatch], random: torch.Generator) -> Generator:
         if self.average is None:
@@ -253,6 +233,7 @@ class Adversarial:
             "generator_optimiser": self.generator_learner.optimiser,
             "discriminator_optimiser": self.discriminator_learner.optimiser,
             **({} if self.average is None else {"average": self.average}),
+            **({} if self.backdrops is None else {"backdrops": self.backdrops}),
         }
 
 
@@ -260,3 +241,8 @@ def _hinge(scores: Tensor) -> Tensor:
     """The first half of `scores` is of real pictures, the second of generated ones."""
     real, fake = scores.tensor_split(2)
     return F.relu(1 - real) + F.relu(1 + fake)
+
+
+def _mean(values: Tensor) -> Tensor:
+    """0 for a batch with no objects."""
+    return values.sum() / max(values.numel(), 1)

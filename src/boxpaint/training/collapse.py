@@ -1,4 +1,4 @@
-"""Noticing that a generator has collapsed, from its pixels alone, beside real pictures of the same layouts."""
+"""Noticing a collapsed generator from its pixels alone, beside real pictures of the same layouts."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,11 +1,11 @@
-"""One network's way of learning: its optimiser, and gradients gathered over parts of a batch and over ranks."""
+"""One network's way of learning: its optimiser, and gradients gathered over parts of a batch and ranks."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
 from boxpaint import ranks

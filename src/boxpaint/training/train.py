@@ -1,16 +1,17 @@
 """`boxpaint.train`: put a run together, new or resumed, and hand it to the loop."""
 
 import hashlib
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from boxpaint import ranks
-from boxpaint.data.batches import Batches
+from boxpaint.data.batches import Batch, Batches
 from boxpaint.data.dataset import Dataset, read_dataset, with_validation
 from boxpaint.data.pixels import load_pixels
 from boxpaint.devices import DeviceLike, out_of_memory_advice
@@ -38,6 +39,8 @@ from boxpaint.training.request import (
 )
 from boxpaint.training.run import Origin, Run, RunRecord, State
 from boxpaint.training.samples import SampleSheet
+
+_BACKDROP_PICTURES = 256
 
 
 @out_of_memory_advice(
@@ -98,8 +101,7 @@ def train(
     batches = Batches(
         dataset.splits["train"], pixels.array, config.batch_size, config.mirror, config.seed, device
     )
-    first_images = torch.cat([batches[step].images for step in range(4)]) if config.colour_start else None
-    objective = build_objective(config, dataset.classes, device, source, first_images)
+    objective = build_objective(config, dataset.classes, device, source, batches)
     sheet = SampleSheet(dataset, config.generator.size)
     with ExitStack() as held:
         state = ranks.on_first(lambda: _take_over(run, stored, record, held))
@@ -141,8 +143,9 @@ def build_objective(
     classes: list[str],
     device: torch.device,
     source: Model | None = None,
-    first_images: Tensor | None = None,
+    batches: Iterable[Batch] | None = None,
 ) -> Adversarial:
+    """The first few `batches` tell it the colours of the data."""
     if device.type == "cpu":
         keep_freed_memory()
     with torch.random.fork_rng(devices=[]):  # the caller's random stream is left as it was
@@ -151,9 +154,12 @@ def build_objective(
         discriminator = config.discriminator.build(config.generator.size, len(classes))
     if source is not None:
         inherit(generator, classes, source)
-    elif first_images is not None:
-        start_at_colours(generator, first_images.cpu())
-    return Adversarial(generator.to(device), discriminator.to(device), config.objective)
+    elif config.colour_start and batches is not None:
+        start_at_colours(generator, torch.cat([images for images, _ in islice(batches, 4)]).cpu())
+    objective = Adversarial(generator.to(device), discriminator.to(device), config.objective)
+    if objective.backdrops is not None and batches is not None:
+        objective.backdrops.fit(islice(batches, math.ceil(_BACKDROP_PICTURES / config.batch_size)))
+    return objective
 
 
 def _digest(model: StrPath | None) -> str | None:
