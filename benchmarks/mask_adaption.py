@@ -10,6 +10,8 @@ import json
 import statistics
 from pathlib import Path
 
+from recipe_studies import PLAIN
+
 import boxpaint
 
 VARIANTS = {
@@ -18,7 +20,7 @@ VARIANTS = {
     "softmax-fusion": {"generator.adaption": "softmax-fusion"},
     "lostgan-v1": {"generator.family": "lostgan-v1", "generator.adaption": "none"},
 }
-RECIPE = {"colour_start": False}  # what the tables were measured with
+RECIPE = PLAIN | {"colour_start": False}  # what the tables were measured with
 SEEDS = 0, 1, 2
 TAINTS = 0.1, 0.3, 0.6, 0.9
 METRICS = "kid", "fd-dinov2", "adherence", "mask-entropy"

@@ -12,7 +12,7 @@ import resource
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,7 @@ import boxpaint
 from boxpaint.data.batches import Batch
 from boxpaint.devices import choose_device
 from boxpaint.layout_batch import LayoutBatch
+from boxpaint.models.generator import Generator
 from boxpaint.size import parse_size
 from boxpaint.training.clock import Clock
 from boxpaint.training.presets import PRESETS
@@ -59,12 +60,17 @@ class Scenes:
 class Ours:
     def __init__(self, preset, options, device):
         config = PRESETS[preset](parse_size(options.size), 1, device)
-        config = config.changed({"objective.bfloat16": "never"} if options.float32 else {})
-        self.objective = build_objective(config, CLASSES, device)
-        self.model = boxpaint.Model(self.objective.generator.copy(), CLASSES, {})
-        self.random = torch.Generator(device)
-        if options.compile:
-            self.objective.compile()
+        self.config = config.changed({"objective.bfloat16": "never"} if options.float32 else {})
+        self.model = boxpaint.Model(Generator(config.generator, len(CLASSES)).to(device), CLASSES, {})
+        self.random, self.compiles = torch.Generator(device), options.compile
+
+    @cached_property
+    def objective(self):
+        """Made late, since it changes how the process allocates, and generating has no such help."""
+        objective = build_objective(self.config, CLASSES, self.model.device)
+        if self.compiles:
+            objective.compile()
+        return objective
 
     def generate(self, scenes):
         self.model.generate(scenes.layouts)

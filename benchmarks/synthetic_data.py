@@ -19,6 +19,7 @@ import torch
 import typer
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from recipe_studies import PLAIN
 from torch import nn
 from torchvision import tv_tensors
 from torchvision.models.detection import FCOS
@@ -62,7 +63,7 @@ def main(data: Path, work: Path, generator_steps: int = 1200, steps: int = 550, 
             work / "generator",
             size=SIZE,
             steps=generator_steps,
-            settings={"colour_start": False},
+            settings=PLAIN | {"colour_start": False},
             device="cpu",
         )
         synthesize(boxpaint.load(run, "cpu"), few, work / "synthetic", count=SYNTHETIC_PICTURES)

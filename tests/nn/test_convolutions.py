@@ -1,5 +1,7 @@
 """Each rewritten operation against the plain one, in values and in gradients."""
 
+from copy import deepcopy
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -50,3 +52,18 @@ def test_folding_keeps_the_output_and_training_undoes_it():
     assert "folded" not in layer.state_dict()
     layer.train()(x).sum().backward()
     assert layer.weight.grad.abs().sum() > 0
+
+
+@pytest.mark.parametrize("kind", [Conv, UpConv])
+def test_a_packed_kernel_convolves_as_the_plain_one_and_follows_new_weights(kind):
+    layer = kind(96, 80)
+    for shape in (1, 96, 5, 7), (3, 96, 16, 16), (0, 96, 4, 4):
+        x = torch.randn(shape).contiguous(memory_format=torch.channels_last)
+        layer.weight.data.normal_(std=0.03), layer.bias.data.normal_()
+        refine_spectral_norms(layer)
+        fold_for_inference(layer)
+        with torch.inference_mode():
+            other_shape_first = layer(torch.zeros(1, 96, 4, 4))
+            packed = layer(x)
+        assert_close(other_shape_first[0, :, 0, 0], layer.bias)
+        assert_close(packed, deepcopy(layer)(x))

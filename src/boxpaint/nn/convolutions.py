@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from boxpaint.nn.packing import convolve_packed, pays_to_pack
 from boxpaint.nn.spectral import SpectralLayer
 
 
@@ -20,6 +21,8 @@ class Conv(SpectralLayer):
         return weight.contiguous(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor) -> Tensor:
+        if pays_to_pack(self.folded):
+            return convolve_packed(x, self.kernel(), self.bias, upwards=False)
         return F.conv2d(x, self.kernel(), self.bias, padding=self.weight.shape[-1] // 2)
 
 
@@ -30,6 +33,8 @@ class UpConv(Conv):
         return super().arrange(_sum_of_shifts(weight).flip(2, 3).transpose(0, 1))
 
     def forward(self, x: Tensor) -> Tensor:
+        if pays_to_pack(self.folded):
+            return convolve_packed(x, self.kernel(), self.bias, upwards=True)
         return F.conv_transpose2d(x, self.kernel(), self.bias, stride=2, padding=1)
 
 
