@@ -7,4 +7,4 @@ python -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torc
 python -m pytest -q tests/test_gpu.py
 python benchmarks/speed.py "$@"
 python benchmarks/command_line.py
-timeout 300 python benchmarks/speed.py --compile train:64
+timeout 300 python benchmarks/speed.py "$@" --compile generate:1 train:64

@@ -29,6 +29,7 @@ PAPER = {
     "discriminator.width": 16,
     "objective.bfloat16": "never",
 }
+SMALL_PAPER = PAPER | {"generator.size": 32, "generator.multipliers": (8, 4, 2, 1), "discriminator.width": 8}
 # `fast` with the hinge and pixel losses alone.
 PLAIN = {
     "generator.context": False,
@@ -49,9 +50,10 @@ def curriculum(name, **changes):
     return {f"curriculum.{key}": value for key, value in ({"name": name} | usual | changes).items()}
 
 
+SEEDS = 0, 1, 2
 TIMES = 0.25, 0.5, 1, 2, 4, 10, 20, 40
 SEARCHED = {
-    "objblur": {},
+    "share 0.1": {},
     "share 0.4": {"share": 0.4},
     "share 0.95": {"share": 0.95},
     "share 0.4, start 32": {"share": 0.4, "start_size": 32},
@@ -64,9 +66,19 @@ STUDIES = {
         Trial("paper", "coco-8k", PAPER, "lama", minutes=TIMES[2:]),
         Trial("paper", "bccd", PAPER, "lama", minutes=TIMES[2:]),
         Trial("fast", "coco-8k", minutes=TIMES),
-        Trial("fast", "bccd", minutes=TIMES[:6]),
+        Trial("fast", "bccd", minutes=TIMES[:5]),
     ],
     "objblur-search": [
         Trial(name, "bccd", curriculum("objblur", **changes), steps=400) for name, changes in SEARCHED.items()
     ],
+    "curricula": [
+        Trial(f"{recipe} {name}", "bccd", settings | curriculum(name, **best), preset, seed, steps)
+        for recipe, settings, preset, steps in [
+            ("fast", {}, "fast", 400),
+            ("paper", SMALL_PAPER, "lama", 800),
+        ]
+        for name, best in [("none", {}), ("blur", {"share": 0.95}), ("objblur", {"share": 0.95})]
+        for seed in SEEDS
+    ],
+    "plain": [Trial("plain", "bccd", PLAIN, seed=seed, steps=400) for seed in SEEDS],
 }

@@ -63,6 +63,7 @@ class Ours:
         self.config = config.changed({"objective.bfloat16": "never"} if options.float32 else {})
         self.model = boxpaint.Model(Generator(config.generator, len(CLASSES)).to(device), CLASSES, {})
         self.random, self.compiles = torch.Generator(device), options.compile
+        self.model.replays = options.compile
 
     @cached_property
     def objective(self):
@@ -151,7 +152,7 @@ def main():
     parser.add_argument("--size", type=int, choices=(64, 128, 256), default=128)
     parser.add_argument("--objects", type=int, default=6)
     parser.add_argument("--device")
-    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--compile", action="store_true", help="torch.compile and CUDA graphs")
     parser.add_argument("--float32", action="store_true", help="train without bfloat16")
     options = parser.parse_args()
     device = choose_device(options.device)

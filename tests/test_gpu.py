@@ -57,7 +57,8 @@ def test_a_bfloat16_step_agrees_with_float32(preset):
 @pytest.mark.parametrize("preset", ["fast", "lama"])
 def test_replayed_steps_are_the_plain_ones(preset):
     replayed, plain = objective_of(preset), objective_of(preset)
-    plain._replayed = plain._learn
+    replayed.replay()
+    plain._replayed = plain._learn  # with the same rounded layouts
     for step in range(6):
         plain.load_state_dict(deepcopy(replayed.state_dict()))  # so that rounding does not pile up
         torch.testing.assert_close(take_step(replayed, step), take_step(plain, step), rtol=0.02, atol=0.02)
@@ -67,7 +68,8 @@ def test_replayed_steps_are_the_plain_ones(preset):
 
 def test_seeds_give_the_same_pictures_as_on_a_cpu():
     on_cpu, on_gpu = boxpaint.load("cells", "cpu"), boxpaint.load("cells", GPU)
-    for seed in range(4):  # the later ones are replayed
+    for seed in range(4):
+        on_gpu.replays = seed > 0
         for layouts in on_cpu.examples[:1], on_cpu.examples * 3:
             one, other = (np.array(each.generate(layouts, seed), int) for each in (on_cpu, on_gpu))
             assert abs(one - other).max() <= 2

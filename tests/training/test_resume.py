@@ -138,6 +138,14 @@ def test_the_same_command_resumes_after_the_preset_has_changed(scenes, tiny_run,
     assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
 
 
+def test_the_same_command_resumes_after_the_preset_has_lost_a_setting(scenes, tmp_path, monkeypatch):
+    options, fast = tiny.training(curriculum={"start_size": 2}) | {"steps": 4}, PRESETS["fast"]
+    with monkeypatch.context() as patch:
+        patch.setitem(PRESETS, "fast", lambda *facts: fast(*facts).changed({"curriculum.name": "objblur"}))
+        interrupted(monkeypatch, 2, scenes, tmp_path, **options)
+    assert [entry["blur"] for entry in boxpaint.train(scenes, tmp_path, **options).log()] == [0.5, 0]
+
+
 def test_a_function_as_the_schedule_resumes(scenes, tmp_path, monkeypatch):
     options = tiny.training(curriculum__schedule=lambda time: 0.5) | {"steps": 4}
     interrupted(monkeypatch, 2, scenes, tmp_path, **options)

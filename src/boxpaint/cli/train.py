@@ -29,7 +29,7 @@ def train(
         int, typer.Option(metavar="K", min=1, help="Take each batch in K parts, to need less memory.")
     ] = 1,
     compile: Annotated[
-        bool, typer.Option("--compile", help="Use torch.compile. The first step then takes minutes.")
+        bool, typer.Option("--compile", help="Use torch.compile and CUDA graphs. Starting takes minutes.")
     ] = False,
 ) -> None:
     """Train a model on boxed pictures. The same command again resumes it."""

@@ -50,6 +50,7 @@ class Model:
         self.classes = list(classes)
         self.class_ids = dict(class_ids)  # the ids that the training data used, where it had any
         self.examples = list(examples)  # a few layouts like those that it was trained on
+        self.replays = False  # whether a GPU paints single pictures as CUDA graphs
         self._class_indices = {name: index for index, name in enumerate(classes)}
         self._replayed: tuple[Tensor, Callable[..., Painted]] | None = None
 
@@ -114,9 +115,9 @@ class Model:
             yield slice(start, len(layouts))
 
     def _painter(self, pictures: int) -> Callable[[LayoutBatch, Draws, float], Painted]:
-        """A GPU paints a picture sooner than Python can ask for its kernels, so those are replayed."""
+        """A GPU paints a picture sooner than Python can ask for its kernels, unless those are replayed."""
         kernel = self.generator.to_rgb.folded
-        if pictures > 1 or kernel is None or not kernel.is_cuda:
+        if not self.replays or pictures > 1 or kernel is None or not kernel.is_cuda:
             return self.generator
         if self._replayed is None or self._replayed[0] is not kernel:  # moving or unfolding replaces it
             self._replayed = kernel, Replayed(self.generator, kernel.device)

@@ -90,18 +90,22 @@ class Adversarial:
                 settings.perceptual_network, 5, generator.settings.size, way_out
             ).to(device)
         self.average = Average(generator, settings.average_half_life) if settings.average_half_life else None
-        self._replayed = (
-            Replayed(self._learn, device) if device.type == "cuda" and ranks.count() == 1 else None
-        )
+        self._replayed: Callable[..., dict[str, Tensor]] | None = None
         self._is_compiled = False
 
+    def replay(self) -> None:
+        """On a single GPU, take steps as CUDA graphs."""
+        if self.generator.classes.is_cuda and ranks.count() == 1:
+            self._replayed = Replayed(self._learn, self.generator.classes.device)
+
     def compile(self, backend: Any = "inductor") -> None:
-        """Fuse the networks' operations. The next step then takes minutes."""
+        """Fuse the networks' operations, and `replay`. The next step then takes minutes."""
         options: dict[str, Any] = {"backend": backend, "fullgraph": True, "dynamic": False}
         self.generator.compile(**options)
         self.discriminator.compile(**options)
         self.discriminator.encode = torch.compile(self.discriminator.encode, **options)  # type: ignore[method-assign]
         self._is_compiled = True
+        self.replay()
 
     def step(self, parts: Sequence[Batch], clock: Clock, random: torch.Generator) -> dict[str, Tensor]:
         drawn = [self._draw(images, layouts, random) for images, layouts in parts]

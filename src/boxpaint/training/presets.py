@@ -7,7 +7,6 @@ import torch
 
 from boxpaint import ranks
 from boxpaint.curricula.base import NoCurriculum
-from boxpaint.curricula.objblur import ObjBlur
 from boxpaint.models.generator_settings import GeneratorSettings, fit_multipliers, paper_generator
 from boxpaint.models.projected_discriminator import ProjectedSettings
 from boxpaint.models.resnet_discriminator import ResNetSettings
@@ -99,7 +98,7 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
             colour_jitter=0.5,
             average_half_life=0.05,
         ),
-        curriculum=ObjBlur(start_size=8, share=0.1),
+        curriculum=NoCurriculum(),
     )
 
 

@@ -35,10 +35,8 @@ def resolve(
     """The preset, then what fine-tuning implies, then the settings that the user named."""
     if preset not in PRESETS:
         raise BoxpaintError(unknown_name("preset", preset, PRESETS))
-    asked = dict(asked)
-    size = None if source is None else source.size
-    if "generator.size" in asked:
-        size = parse_size(asked.pop("generator.size"))
+    asked = _with_parsed_size(asked)
+    size = asked.pop("generator.size", None if source is None else source.size)
     config = PRESETS[preset](size, picture_count, device)
     if source is None:
         return config.changed(asked)
@@ -53,6 +51,13 @@ def resolve(
             f"--from keeps its model's size and widths: {conflicts[0]}. Leave that setting out."
         )
     return config
+
+
+def repeats(stored: RunRecord, preset: str, asked: Mapping[str, Any]) -> bool:
+    """Whether a stored run asked for just this. Its settings may be ones that today's preset lacks."""
+    if (stored.origin.preset, stored.asked.keys()) != (preset, asked.keys()):
+        return False
+    return stored.config.changed(_with_parsed_size(asked)) == stored.config
 
 
 def require_same_run(folder: Path, stored: RunRecord, wanted: RunRecord) -> None:
@@ -105,6 +110,10 @@ def data_digest(dataset: Dataset, pixels_key: str) -> str:
     for column, dtype in (split.boxes, "<f4"), (split.labels, "<i8"), (split.offsets, "<i8"):
         digest.update(np.asarray(column, dtype).tobytes())
     return digest.hexdigest()
+
+
+def _with_parsed_size(asked: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: parse_size(value) if name == "generator.size" else value for name, value in asked.items()}
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

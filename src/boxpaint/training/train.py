@@ -32,6 +32,7 @@ from boxpaint.training.fine_tuning import inherit
 from boxpaint.training.loop import Loop
 from boxpaint.training.request import (
     data_digest,
+    repeats,
     require_parts_fit,
     require_ranks_agree,
     require_same_run,
@@ -70,7 +71,7 @@ def train(
         from_model: a model to fine-tune. Its classes are matched by name.
         settings: changes to the preset, such as `{"generator.width": 32}`.
         accumulate: take each batch in so many parts, which needs less memory. It may differ on resuming.
-        compile: fuse the networks' operations with torch.compile, which takes minutes at each start.
+        compile: use torch.compile, which takes minutes at each start, and on one GPU CUDA graphs.
     """
     run, device = Run(out), ranks.join(device)
     stored = ranks.on_first(run.read_record)
@@ -83,7 +84,10 @@ def train(
     source = None if from_model is None else load(from_model, "cpu")
     named = {"generator.size": size, "minutes": minutes, "steps": steps, "seed": seed}
     asked = {name: value for name, value in named.items() if value is not None} | flatten(settings or {})
-    wanted = resolve(preset, asked, len(dataset.splits["train"]), device, source)
+    if stored and repeats(stored, preset, asked):
+        wanted = stored.config
+    else:
+        wanted = resolve(preset, asked, len(dataset.splits["train"]), device, source)
     config = stored.config if stored else wanted
     config.curriculum.check(dataset.classes)
     require_parts_fit(dataset.splits["train"], config, accumulate)
