@@ -50,17 +50,8 @@ class Config(Settings):
         for section in "discriminator", "curriculum":
             name = changes.pop(f"{section}.name", document[section]["name"])
             if name != document[section]["name"]:
-                # Another kind starts from its own defaults. One curriculum passes on to the next what both
-                # have, so that a control lasts as long, and blurs as much, as what it is compared with.
-                fresh = _validated(self.model_dump() | {section: {"name": name}}).model_dump()[section]
-                kept = (
-                    document[section]
-                    if section == "curriculum" and "none" not in (name, self.curriculum.name)
-                    else {}
-                )
-                document[section] = {key: kept.get(key, value) for key, value in fresh.items()} | {
-                    "name": name
-                }
+                fresh = _validated(self.model_dump() | {section: {"name": name}})  # with its own defaults
+                document[section] = fresh.model_dump(mode="json")[section]
         known = flatten(document)
         for name, value in changes.items():
             if name not in known:

@@ -10,7 +10,7 @@ from boxpaint.curricula.base import NoCurriculum
 from boxpaint.models.generator_settings import GeneratorSettings, fit_multipliers, paper_generator
 from boxpaint.models.projected_discriminator import ProjectedSettings
 from boxpaint.models.resnet_discriminator import ResNetSettings
-from boxpaint.size import Size
+from boxpaint.size import Size, nearest_paper_side
 from boxpaint.training.adversarial import AdversarialSettings
 from boxpaint.training.config import Config
 
@@ -59,11 +59,11 @@ def lostgan_v2(size: Size | None, picture_count: int, device: torch.device) -> C
 
 
 def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
-    """A narrow generator against heads on a frozen network: recognisable pictures in minutes."""
+    """A narrow generator against heads on a frozen network: docs/recipe.md has the reasons."""
     on_cpu = device.type == "cpu"
     size = size or (Size(64, 64) if on_cpu else Size(128, 128))
     return Config(
-        minutes=10,
+        minutes=10 if on_cpu or nearest_paper_side(size) < 256 else 30,
         colour_start=True,
         batch_size=(8 if on_cpu else 32) * ranks.count(),
         generator=GeneratorSettings(

@@ -41,10 +41,8 @@ def resolve(
     if source is None:
         return config.changed(asked)
     inherited = flatten({"generator": source.generator.settings.model_dump(mode="json")})
-    # The aids to a cold start pull towards blur, which would undo what the model has learned.
-    warm: dict[str, Any] = {"objective.pixel_weight": 0} if config.objective.pixel_steps else {}
-    if not any(name.startswith("curriculum.") for name in asked):
-        warm["curriculum.name"] = "none"
+    # This aid to a cold start pulls towards blur, which would undo what the model has learned.
+    warm = {"objective.pixel_weight": 0} if config.objective.pixel_steps else {}
     config = config.changed(inherited | warm | asked | {"generator.size": size})
     if conflicts := _differences(inherited, config.flat()):
         raise BoxpaintError(
