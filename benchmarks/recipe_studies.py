@@ -80,5 +80,10 @@ STUDIES = {
         for name, best in [("none", {}), ("blur", {"share": 0.95}), ("objblur", {"share": 0.95})]
         for seed in SEEDS
     ],
-    "plain": [Trial("plain", "bccd", PLAIN, seed=seed, steps=400) for seed in SEEDS],
+    "plain": [
+        Trial(name, data, settings, seed=seed, steps=400)
+        for name, settings in [("plain", PLAIN), ("fast", {})]
+        for data, seeds in [("bccd", SEEDS), ("coco-stuff-200", SEEDS[:1])]
+        for seed in seeds
+    ],
 }

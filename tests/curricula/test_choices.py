@@ -86,11 +86,7 @@ def test_the_object_count_rises_from_one_to_all(progress, counts):
     )
 
 
-def test_the_control_takes_over_the_presets_blur_settings():
+def test_a_curriculum_chosen_by_name_starts_from_its_own_defaults():
     config = PRESETS["fast"](None, 1, torch.device("cpu"))
-    control = config.changed({"curriculum.name": "blur"}).curriculum
-    assert control == WholeBlur(share=config.curriculum.share, start_size=config.curriculum.start_size)
-    assert (
-        config.changed({"curriculum.name": "none"}).changed({"curriculum.name": "blur"}).curriculum
-        == WholeBlur()
-    )
+    assert config.curriculum.strength(0) == 0
+    assert config.changed({"curriculum.name": "blur"}).curriculum == WholeBlur()
