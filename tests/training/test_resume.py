@@ -67,7 +67,6 @@ def test_a_signal_saves_before_the_command_ends(scenes, tmp_path, number, code):
         [*command, *tiny.training_arguments()],
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits "ignore"
     ) as process:
         while not run.log() and process.poll() is None:
             time.sleep(0.05)
