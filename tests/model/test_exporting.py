@@ -14,7 +14,7 @@ from boxpaint.model.exporting import export_onnx
 
 @pytest.mark.parametrize(
     "variant",
-    [{}, {"family": "lostgan-v2", "adaption": "softmax", "background": "object"}],
+    [{"context": True}, {"family": "lostgan-v2", "adaption": "softmax", "background": "object"}],
     ids=["fast", "other"],
 )
 def test_onnx_runtime_matches_torch_for_any_batch_and_object_count(cli, tmp_path, variant):

@@ -1,5 +1,6 @@
 """One network's way of learning: its optimiser, and gradients gathered over parts of a batch and ranks."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -33,7 +34,10 @@ class Learner:
         self.learning: Any = network  # to call for a pass that this network learns from
         if ranks.count() > 1:
             span_ranks(network, True)  # so buffers agree, and a broadcast would spoil a pending backward
-            self.learning = DistributedDataParallel(network, broadcast_buffers=False)
+            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # 2.11 has no other name
+                self.learning = DistributedDataParallel(network, broadcast_buffers=False)
+            # About 1x1 kernels, whose memory is the same with channels first or last.
+            warnings.filterwarnings("ignore", "Grad strides do not match")
 
     def gathering(self, is_last_part: bool) -> AbstractContextManager[None]:
         """Surrounds a part's forward pass. Ranks exchange their gradients only after the last."""
