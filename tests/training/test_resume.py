@@ -87,6 +87,13 @@ def test_a_budget_in_minutes_counts_over_sittings(scenes, tmp_path, monkeypatch)
     assert [(entry["step"], entry["seconds"]) for entry in run.log()] == [(4, 4), (6, 6)]
 
 
+def test_compiling_takes_nothing_from_the_budget(scenes, tmp_path, monkeypatch):
+    ticks = iter([0, *range(600, 10_000)])
+    monkeypatch.setattr(loop, "time", type("SlowFirstStep", (), {"monotonic": lambda: next(ticks)}))
+    monkeypatch.setattr(Adversarial, "compile", lambda _: None)
+    assert boxpaint.train(scenes, tmp_path, minutes=0.1, compile=True, **tiny.TRAINING).log()[-1]["step"] == 5
+
+
 def test_a_killed_run_drops_what_it_wrote_after_its_last_save(scenes, tiny_run, tmp_path, monkeypatch):
     interrupted(monkeypatch, 2, scenes, tmp_path, steps=6, **tiny.TRAINING)
     with (tmp_path / "log.jsonl").open("a") as log:

@@ -50,7 +50,7 @@ class Loop:
         self._saved = self.clock
         self._latest: tuple[int, Model] | None = None  # a step's snapshot serves all who ask
 
-    def train(self) -> None:
+    def train(self, compiling: bool = False) -> None:
         """Train until the budget is spent or a signal asks to stop, and save."""
         validation = Validation(self.run, self.config, self.dataset, self.device)
         with (
@@ -65,6 +65,8 @@ class Loop:
             leaving = False
             while not leaving:
                 unread.append(self.step())
+                if compiling:  # the first step's minutes are start-up, and could use the whole budget
+                    started, compiling = time.monotonic() - self.clock.seconds - 1, False
                 seconds, stopping = ranks.most(time.monotonic() - started, asked_to_stop())
                 self.clock = self.clock.tick(seconds, self.config.steps, self.config.minutes)
                 leaving = self.clock.progress >= 1 or bool(stopping)

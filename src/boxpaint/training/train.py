@@ -118,7 +118,7 @@ def train(
             if compile:
                 objective.compile()
             try:
-                loop.train()
+                loop.train(compile)
             except (RuntimeError, MemoryError):
                 if ranks.own() == 0 and not loop.has_saved_progress():
                     run.discard()  # nothing is lost, and smaller settings may use the folder
