@@ -1,6 +1,7 @@
 """Files as each released format version wrote them. They are never made again: they must keep opening.
 
 The frozen network in a stored state has random weights in place of the pretrained ones.
+`resumed.safetensors` is the model that the release itself made by resuming the run.
 """
 
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import boxpaint
@@ -35,5 +37,13 @@ def test_a_stopped_run_resumes_with_its_own_command(folder, cli, tmp_path):
     copy = shutil.copytree(folder / "run", tmp_path / "run")
     options = (folder / "options.txt").read_text().split()
     code, _, messages = cli("train", folder / "data", "--out", copy, *options)
-    assert (code, "from step 2" in messages) == (0, True)
-    assert [entry["step"] for entry in boxpaint.Run(copy).log()] == [2, 4]
+    assert (code, "Resuming" in messages) == (0, True)
+    stopped, last = boxpaint.Run(folder / "run").log()[-1], boxpaint.Run(copy).log()[-1]
+    assert last["step"] == 2 * stopped["step"]
+
+    before, resumed, expected = (
+        torch.cat([each.flatten() for each in boxpaint.load(path, "cpu").generator.parameters()])
+        for path in (folder / "run", copy, folder / "resumed.safetensors")
+    )
+    # Adam enlarges rounding where a gradient is all but zero, and CPUs round differently.
+    assert (resumed - expected).abs().mean() < 0.02 * (before - expected).abs().mean()
