@@ -22,11 +22,11 @@ from PIL import Image, ImageFilter
 
 import boxpaint
 from boxpaint.data.images import open_rgb
+from boxpaint.evaluation.extractors import KINDS, Parts, load_network
+from boxpaint.evaluation.pictures import some_of
+from boxpaint.evaluation.result import aligned, number
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
-from boxpaint.metrics.networks import KINDS, Parts, load_network
-from boxpaint.metrics.pictures import some_of
-from boxpaint.metrics.result import aligned, number
 from boxpaint.pretrained import load_timm
 
 app = typer.Typer(help=__doc__, add_completion=False, rich_markup_mode=None)

@@ -20,11 +20,11 @@ from recipe_studies import STUDIES
 
 import boxpaint
 from boxpaint.data.batches import Batch, Batches
-from boxpaint.data.dataset import with_validation
+from boxpaint.data.holdout import with_validation
 from boxpaint.data.pixels import load_pixels
-from boxpaint.metrics.pictures import some_of
+from boxpaint.evaluation.pictures import some_of
 from boxpaint.nn.boxes import cover
-from boxpaint.seeds import derive_seed
+from boxpaint.runtime.seeds import derive_seed
 from boxpaint.training.clock import Clock
 from boxpaint.training.collapse import examine
 from boxpaint.training.request import resolve

@@ -21,9 +21,9 @@ from peer import Peer
 
 import boxpaint
 from boxpaint.data.batches import Batch
-from boxpaint.devices import choose_device
-from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.generator import Generator
+from boxpaint.models.lama.generator import Generator
+from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.runtime.devices import choose_device
 from boxpaint.size import parse_size
 from boxpaint.training.clock import Clock
 from boxpaint.training.presets import PRESETS

@@ -32,9 +32,9 @@ from boxpaint.data.pixels import load_pixels
 from boxpaint.data.split import Split
 from boxpaint.formats.writers import WRITERS
 from boxpaint.pretrained import load_timm
+from boxpaint.runtime.terminal import progress
 from boxpaint.size import Size
 from boxpaint.synthesis.synthesize import synthesize
-from boxpaint.terminal import progress
 
 REAL_PICTURES, SYNTHETIC_PICTURES = 20, 1000
 SIZE = Size(64, 64)  # of every picture, real or not, so that sharpness does not tell them apart

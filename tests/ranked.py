@@ -9,10 +9,10 @@ import tiny
 import torch
 
 import boxpaint
-from boxpaint import ranks
 from boxpaint.nn.batch_norm import BatchNorm, span_ranks
+from boxpaint.runtime import distributed
 from boxpaint.training import loop
-from boxpaint.training.adversarial import Adversarial
+from boxpaint.training.gan.objective import Adversarial
 from boxpaint.training.validation import Schedule
 
 OPTIONS = tiny.training(batch_size=5) | {"steps": 8}
@@ -22,7 +22,7 @@ UNBLURRED = tiny.training(batch_size=5, curriculum={"name": "none"})
 def normalised(maps, weights):
     """The output, the input's gradient and the running variance."""
     norm, maps = BatchNorm(3), maps.clone().requires_grad_()
-    span_ranks(norm, ranks.count() > 1)
+    span_ranks(norm, distributed.world_size() > 1)
     output = norm(maps)
     (output * weights).sum().backward()
     return output.detach(), maps.grad, norm.running_var
@@ -39,12 +39,12 @@ def train(folder, data, name, stop_at=None, kill_at=None, **options):
     def step(self, parts, clock, random):
         losses = plain(self, parts, clock, random)
         seen = {"state": self.state_dict(), "images": [part.images for part in parts]}
-        torch.save(seen, folder / f"{name}-{ranks.own()}.pt")
-        with (folder / f"{name}-{ranks.own()}.steps").open("a") as file:
+        torch.save(seen, folder / f"{name}-{distributed.rank()}.pt")
+        with (folder / f"{name}-{distributed.rank()}.steps").open("a") as file:
             print(clock.step, file=file)
-        if ranks.own() == 1 and clock.step + 1 == stop_at:
+        if distributed.rank() == 1 and clock.step + 1 == stop_at:
             signal.raise_signal(signal.SIGINT)
-        if ranks.own() == 1 and clock.step + 1 == kill_at:
+        if distributed.rank() == 1 and clock.step + 1 == kill_at:
             signal.raise_signal(signal.SIGKILL)
         return losses
 
@@ -54,23 +54,23 @@ def train(folder, data, name, stop_at=None, kill_at=None, **options):
     except KeyboardInterrupt:
         pass
     except boxpaint.BoxpaintError as error:
-        (folder / f"{name}-{ranks.own()}.error").write_text(str(error))
+        (folder / f"{name}-{distributed.rank()}.error").write_text(str(error))
     Adversarial.step = plain
 
 
 def main(folder, data):
-    ranks.join("cpu")
+    distributed.init("cpu")
     if os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":
         for name, cut in ("uneven", 2), ("empty", 0):
-            own = slice(cut, None) if ranks.own() else slice(cut)
-            torch.save(normalised(*maps_and_weights()[:, own]), folder / f"{name}-{ranks.own()}.pt")
+            own = slice(cut, None) if distributed.rank() else slice(cut)
+            torch.save(normalised(*maps_and_weights()[:, own]), folder / f"{name}-{distributed.rank()}.pt")
         train(folder, data, "unbroken")
         train(folder, data, "accumulated", accumulate=2, steps=2, **UNBLURRED)
         train(folder, data, "projected", steps=2, **tiny.training(discriminator={"name": "projected"}))
         train(folder, data, "stopped", stop_at=3)
         train(folder, data, "begun-alone")
         train(folder, data, "crowded", accumulate=3)
-        train(folder, data, "discordant", seed=ranks.own())
+        train(folder, data, "discordant", seed=distributed.rank())
         with_validation = tiny.training(batch_size=5, validation__share=0.5)
         Schedule.is_due = lambda _, clock: clock.progress >= 1
         train(folder, data, "validated", steps=2, **with_validation)

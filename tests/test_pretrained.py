@@ -33,7 +33,7 @@ def test_with_no_network_training_names_the_ways_out(scenes, tmp_path):
         command = [sys.executable, "-m", "boxpaint", "train", scenes, "--out", tmp_path / "run"]
         result = subprocess.run(command, env=os.environ | cut_off, capture_output=True, text=True)
     assert result.returncode == 2
-    for way_out in "Connect to the internet", "discriminator.network=FOLDER", "--preset lama":
-        assert way_out in result.stderr
+    for hint in "Connect to the internet", "discriminator.network=FOLDER", "--preset lama":
+        assert hint in result.stderr
     assert "Traceback" not in result.stderr
     assert not (tmp_path / "run").exists()

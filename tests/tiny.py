@@ -5,9 +5,9 @@ import json
 import numpy as np
 import torch
 
-from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.generator import Generator
-from boxpaint.models.generator_settings import GeneratorSettings
+from boxpaint.models.lama.generator import Generator
+from boxpaint.models.lama.settings import GeneratorSettings
+from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.training.config import flatten
 
 GENERATOR = {

@@ -8,13 +8,13 @@ from boxpaint.errors import BoxpaintError
 if TYPE_CHECKING:
     from boxpaint.curricula.objblur import ObjBlur
     from boxpaint.data.dataset import Dataset, read_dataset
+    from boxpaint.evaluation.evaluate import evaluate
     from boxpaint.formats.layout_file import read_layouts
+    from boxpaint.inference.importing import import_checkpoint
+    from boxpaint.inference.latents import Latents
+    from boxpaint.inference.model import Model, load
+    from boxpaint.inference.variation import interpolate, variations
     from boxpaint.layout import Layout, Object
-    from boxpaint.metrics.evaluate import evaluate
-    from boxpaint.model.importing import import_checkpoint
-    from boxpaint.model.latents import Latents
-    from boxpaint.model.model import Model, load
-    from boxpaint.model.variation import interpolate, variations
     from boxpaint.synthesis.synthesize import synthesize
     from boxpaint.training.run import Run
     from boxpaint.training.train import train
@@ -22,21 +22,21 @@ if TYPE_CHECKING:
 # Names are imported on first use, so that `boxpaint --help` does not wait for torch.
 _HOMES = {
     "Dataset": "data.dataset",
-    "Latents": "model.latents",
+    "Latents": "inference.latents",
     "Layout": "layout",
-    "Model": "model.model",
+    "Model": "inference.model",
     "ObjBlur": "curricula.objblur",
     "Object": "layout",
     "Run": "training.run",
-    "evaluate": "metrics.evaluate",
-    "import_checkpoint": "model.importing",
-    "interpolate": "model.variation",
-    "load": "model.model",
+    "evaluate": "evaluation.evaluate",
+    "import_checkpoint": "inference.importing",
+    "interpolate": "inference.variation",
+    "load": "inference.model",
     "read_dataset": "data.dataset",
     "read_layouts": "formats.layout_file",
     "synthesize": "synthesis.synthesize",
     "train": "training.train",
-    "variations": "model.variation",
+    "variations": "inference.variation",
 }
 
 __all__ = [

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from boxpaint.files import written_aside
 from boxpaint.layout import Layout
+from boxpaint.runtime.files import written_aside
 
 Colour = tuple[int, int, int]
 

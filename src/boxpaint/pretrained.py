@@ -11,63 +11,63 @@ import torch
 from torch import Tensor, nn
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.extras import import_extra
-from boxpaint.terminal import say
+from boxpaint.runtime.extras import import_extra
+from boxpaint.runtime.terminal import say
 
 WEIGHTS_NAME = "model.safetensors"  # no pickles, so loading runs no code
 _FILES = ("config.json", WEIGHTS_NAME)
 _DETECTOR_FILES = (*_FILES, "preprocessor_config.json")
 
 
-def load_timm(source: str, way_out: str, **options: Any) -> nn.Module:
-    """A frozen timm network. `way_out` tells the user how to go on if it cannot be had."""
-    folder = find_folder(source, way_out)
+def load_timm(source: str, hint: str, **options: Any) -> nn.Module:
+    """A frozen timm network. `hint` tells the user how to go on if it cannot be had."""
+    folder = find_folder(source, hint)
     import timm  # takes seconds, and generation never needs it
 
-    with _loading(source, "timm", way_out):
+    with _loading(source, "timm", hint):
         return _frozen(timm.create_model(f"local-dir:{folder}", pretrained=True, **options))
 
 
-def load_backbone(source: str, way_out: str) -> nn.Module:
+def load_backbone(source: str, hint: str) -> nn.Module:
     """A frozen transformers network without a head."""
-    return _load_transformers("AutoModel", source, _FILES, way_out)
+    return _load_transformers("AutoModel", source, _FILES, hint)
 
 
-def load_detector(source: str, way_out: str) -> tuple[nn.Module, Any]:
+def load_detector(source: str, hint: str) -> tuple[nn.Module, Any]:
     """A frozen transformers detector and its image processor."""
-    detector = _load_transformers("AutoModelForObjectDetection", source, _DETECTOR_FILES, way_out)
-    with _loading(source, "transformers", way_out):
+    detector = _load_transformers("AutoModelForObjectDetection", source, _DETECTOR_FILES, hint)
+    with _loading(source, "transformers", hint):
         processors = import_extra("transformers", "evaluate").AutoImageProcessor
-        return detector, processors.from_pretrained(find_folder(source, way_out), trust_remote_code=False)
+        return detector, processors.from_pretrained(find_folder(source, hint), trust_remote_code=False)
 
 
-def load_fid_inception(file: Path, way_out: str) -> nn.Module:
+def load_fid_inception(file: Path, hint: str) -> nn.Module:
     """The 2015 Inception that FID is defined on. It takes uint8 pictures and resizes them itself."""
     fidelity = import_extra("torch_fidelity", "evaluate")
-    with _loading(file, "torch-fidelity", way_out):
+    with _loading(file, "torch-fidelity", hint):
         checked = io.BytesIO()  # torch-fidelity would unpickle whatever the file holds
         torch.save(_read_checkpoint(file), checked)
         checked.seek(0)
         return fidelity.FeatureExtractorInceptionV3("inception-v3-compat", ["2048"], checked)
 
 
-def load_resnext(file: Path, way_out: str) -> nn.Module:
+def load_resnext(file: Path, hint: str) -> nn.Module:
     """torchvision's ResNeXt-101 32x8d, up to its pooled features."""
     from torchvision.models import resnext101_32x8d  # type: ignore[import-untyped]
 
     with torch.device("meta"):
         network = resnext101_32x8d()
-    with _loading(file, "torchvision", way_out):
+    with _loading(file, "torchvision", hint):
         network.load_state_dict(_read_checkpoint(file), assign=True)
     network.fc = nn.Identity()
     return _frozen(network)
 
 
-def load_lpips(file: Path, way_out: str) -> nn.Module:
+def load_lpips(file: Path, hint: str) -> nn.Module:
     """LPIPS 0.1 on torchvision's AlexNet in `file`. Its linear layers come with the lpips package."""
     with warnings.catch_warnings(action="ignore"):  # about the way that it calls torchvision
         network = import_extra("lpips", "evaluate").LPIPS(net="alex", pnet_rand=True, verbose=False)
-    with _loading(file, "lpips", way_out):
+    with _loading(file, "lpips", hint):
         weights = _read_checkpoint(file)  # its `features.3.bias` is `slice2.3.bias` here
         network.net.load_state_dict(
             {name: weights[f"features.{name.partition('.')[2]}"] for name in network.net.state_dict()}
@@ -80,12 +80,12 @@ def is_at_hand(source: str) -> bool:
     return Path(source).expanduser().is_dir() or _cached(source, _FILES) is not None
 
 
-def find_folder(source: str, way_out: str, files: tuple[str, ...] = _FILES) -> Path:
+def find_folder(source: str, hint: str, files: tuple[str, ...] = _FILES) -> Path:
     """A folder that holds `files`. The hub is asked only for what is not in its cache."""
     folder = Path(source).expanduser()
     if folder.is_dir():
         if missing := [name for name in files if not (folder / name).is_file()]:
-            raise BoxpaintError(f"{folder}: has no {' or '.join(missing)}. {way_out}")
+            raise BoxpaintError(f"{folder}: has no {' or '.join(missing)}. {hint}")
         return folder
     if cached := _cached(source, files):
         return cached
@@ -99,12 +99,12 @@ def find_folder(source: str, way_out: str, files: tuple[str, ...] = _FILES) -> P
         raise BoxpaintError(
             f"the pretrained network {source!r} is not a folder, is not in the cache, and could not be "
             f"downloaded ({_cause(error)})\nConnect to the internet and run this again, or copy its "
-            f"{' and '.join(files)} into a folder. {way_out}"
+            f"{' and '.join(files)} into a folder. {hint}"
         ) from error
     return Path(paths[0]).parent
 
 
-def find_checkpoint(address: str, folder: str | None, way_out: str) -> Path:
+def find_checkpoint(address: str, folder: str | None, hint: str) -> Path:
     """The file published at `address`: from `folder`, or else from torch's cache, downloaded once."""
     name = address.rpartition("/")[2]
     if folder is not None:
@@ -123,7 +123,7 @@ def find_checkpoint(address: str, folder: str | None, way_out: str) -> Path:
         except Exception as error:  # urllib and http.client raise many kinds
             raise BoxpaintError(
                 f"{address}: could not be downloaded ({_cause(error)})\nConnect to the internet and run "
-                f"this again, or copy that file into a folder. {way_out}"
+                f"this again, or copy that file into a folder. {hint}"
             ) from error
     return file
 
@@ -138,12 +138,12 @@ def _cached(source: str, files: tuple[str, ...]) -> Path | None:
     return Path(str(paths[0])).parent if all(isinstance(path, str) for path in paths) else None
 
 
-def _load_transformers(auto_class: str, source: str, files: tuple[str, ...], way_out: str) -> nn.Module:
+def _load_transformers(auto_class: str, source: str, files: tuple[str, ...], hint: str) -> nn.Module:
     transformers = import_extra("transformers", "evaluate")
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()  # its report on the weights is checked below
-    folder = find_folder(source, way_out, files)
-    with _loading(source, "transformers", way_out):
+    folder = find_folder(source, hint, files)
+    with _loading(source, "transformers", hint):
         network, report = getattr(transformers, auto_class).from_pretrained(
             folder, use_safetensors=True, trust_remote_code=False, dtype="float32", output_loading_info=True
         )
@@ -161,11 +161,11 @@ def _frozen(network: nn.Module) -> nn.Module:
 
 
 @contextmanager
-def _loading(source: object, library: str, way_out: str) -> Iterator[None]:
+def _loading(source: object, library: str, hint: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # a wrong or damaged file raises a dozen kinds
-        raise BoxpaintError(f"{source}: {library} could not load it ({_cause(error)}). {way_out}") from error
+        raise BoxpaintError(f"{source}: {library} could not load it ({_cause(error)}). {hint}") from error
 
 
 def _cause(error: Exception) -> str:

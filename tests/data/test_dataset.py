@@ -5,7 +5,7 @@ import pytest
 from formats.exports import SCENE, contents, export
 
 from boxpaint import BoxpaintError, read_dataset
-from boxpaint.data.dataset import with_validation
+from boxpaint.data.holdout import with_validation
 
 
 def test_a_split_is_a_sequence_of_records_over_columns(tmp_path):

@@ -5,8 +5,8 @@ import tiny
 
 from boxpaint.editor.app import create_app
 from boxpaint.editor.server import address_of, create_server, listen
+from boxpaint.inference.model import Model, load
 from boxpaint.layout import Layout, Object
-from boxpaint.model.model import Model, load
 
 CLASSES = ["cat", "Crème brûlée", "<img src=x onerror=alert(1)>"]
 EXAMPLES = [

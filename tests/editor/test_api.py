@@ -21,8 +21,8 @@ from boxpaint.drawing import draw_masks
 from boxpaint.editor.guard import MAX_BODY_BYTES, Guard
 from boxpaint.editor.painter import Options, Painter
 from boxpaint.editor.starts import most_objects, starting_layouts
+from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
-from boxpaint.model.model import Model
 
 CAT = {"label": "cat", "box": [0.2, 0.2, 0.7, 0.9]}
 

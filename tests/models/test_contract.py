@@ -10,9 +10,9 @@ from torch.testing import assert_close
 
 import boxpaint
 from boxpaint import Layout, Model, Object
-from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.adaptions import ADAPTIONS
-from boxpaint.models.generator_settings import Family
+from boxpaint.models.lama.settings import Family
+from boxpaint.nn.adaptions import ADAPTIONS
+from boxpaint.nn.layout_batch import LayoutBatch
 
 VARIANTS = [
     *({"adaption": name, "background": background} for name in ADAPTIONS for background in ("none", "under")),

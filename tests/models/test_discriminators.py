@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.projected_discriminator import ProjectedSettings
-from boxpaint.models.resnet_discriminator import DownBlock, ResNetSettings
+from boxpaint.models.discriminators.projected import ProjectedSettings
+from boxpaint.models.discriminators.resnet import DownBlock, ResNetSettings
+from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.size import Size
 
 RESNET, PROJECTED = ResNetSettings(width=2, gate_start=0.5), ProjectedSettings(width=4)

@@ -3,8 +3,8 @@ import tiny
 import torch
 from torch.testing import assert_close
 
-from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.generator import Generator
+from boxpaint.models.lama.generator import Generator
+from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.size import Size
 from boxpaint.training.presets import PRESETS
 

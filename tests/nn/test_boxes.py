@@ -5,8 +5,8 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 from torchvision.ops import roi_align
 
-from boxpaint.layout_batch import LayoutBatch
 from boxpaint.nn.boxes import cover, place_masks, pool_boxes
+from boxpaint.nn.layout_batch import LayoutBatch
 
 EDGE_CASES = LayoutBatch.pad(
     [[(0, 0, 1, 1), (0.99, 0.99, 1, 1)], [], [(0, 0.5, 0.01, 0.51)]], [[0, 0], [], [0]]

@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 
 import boxpaint
-from boxpaint.model import file
+from boxpaint.inference import file
 from boxpaint.training import run
 
 VERSIONS = sorted(Path(__file__).parent.glob("version-*"))

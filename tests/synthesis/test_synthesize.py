@@ -8,11 +8,11 @@ from filelock import FileLock
 from PIL import Image
 
 import boxpaint
-from boxpaint.data.dataset import with_validation
+from boxpaint.data.holdout import with_validation
 from boxpaint.errors import BoxpaintError
+from boxpaint.evaluation.metrics import adherence
+from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
-from boxpaint.metrics import adherence
-from boxpaint.model.model import Model
 from boxpaint.synthesis.journal import Journal
 from boxpaint.synthesis.synthesize import synthesize
 

@@ -7,14 +7,14 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from boxpaint.data.batches import Batch
 from boxpaint.nn.spectral import SpectralLayer
 from boxpaint.size import Size
-from boxpaint.training import adversarial
-from boxpaint.training.augment import jitter_colours
-from boxpaint.training.averaging import Average
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import flatten
+from boxpaint.training.ema import Average
+from boxpaint.training.gan import objective as adversarial
+from boxpaint.training.gan.augment import jitter_colours
+from boxpaint.training.gan.variety import sameness
 from boxpaint.training.presets import PRESETS
 from boxpaint.training.train import build_objective
-from boxpaint.training.variety import sameness
 
 CPU = torch.device("cpu")
 

@@ -9,7 +9,7 @@ import torch
 from torch.testing import assert_close
 
 import boxpaint
-from boxpaint.data.dataset import with_validation
+from boxpaint.data.holdout import with_validation
 from boxpaint.pretrained import find_folder
 from boxpaint.training.validation import Validation
 

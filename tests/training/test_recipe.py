@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from boxpaint.data.batches import Batch
-from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.generator_settings import Z
+from boxpaint.models.lama.settings import Z
+from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.size import Size
-from boxpaint.training.backdrops import Backdrops
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import flatten
-from boxpaint.training.matching import feature_distance, moment_distance
+from boxpaint.training.gan.backdrops import Backdrops
+from boxpaint.training.gan.matching import feature_distance, moment_distance
 from boxpaint.training.presets import PRESETS
 from boxpaint.training.train import build_objective
 

@@ -15,7 +15,7 @@ import torch
 import boxpaint
 from boxpaint import BoxpaintError
 from boxpaint.training import loop
-from boxpaint.training.adversarial import Adversarial
+from boxpaint.training.gan.objective import Adversarial
 from boxpaint.training.presets import PRESETS
 
 

@@ -8,7 +8,7 @@ import tiny
 import boxpaint
 from boxpaint import BoxpaintError
 from boxpaint.data.demo_scenes import write_demo_scenes
-from boxpaint.files import locked
+from boxpaint.runtime.files import locked
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import boxpaint
-from boxpaint.training import board, loop, validation
+from boxpaint.training import loop, validation
+from boxpaint.training import tensorboard as board
 from boxpaint.training.clock import Clock
 from boxpaint.training.validation import Schedule
 

@@ -28,8 +28,8 @@ def check(
     from boxpaint.data.pixels import cache_folder
     from boxpaint.data.report import check_dataset
     from boxpaint.drawing import save_sheet
+    from boxpaint.runtime.terminal import say
     from boxpaint.size import parse_size
-    from boxpaint.terminal import say
 
     training_size = parse_size(size)
     if sheet is not None and (sheet.exists() or sheet.suffix.lower() != ".png"):

@@ -27,7 +27,7 @@ def compare(
         )
 
     from boxpaint.data.pixels import cache_folder
-    from boxpaint.terminal import say
+    from boxpaint.runtime.terminal import say
     from boxpaint.training.comparison import compare_runs
 
     comparison = compare_runs(runs, None if metrics is None else metrics.split(","))

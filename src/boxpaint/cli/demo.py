@@ -24,9 +24,9 @@ def demo(
 ) -> None:
     """Draw a small dataset, train on it for three minutes, and paint layouts that the model has not seen."""
     from boxpaint.data.demo_scenes import demo_dataset, example_layout
-    from boxpaint.files import write_whole
     from boxpaint.formats.layout_file import write_layouts
-    from boxpaint.terminal import say
+    from boxpaint.runtime.files import write_whole
+    from boxpaint.runtime.terminal import say
 
     dataset = demo_dataset(out)
     if minutes is None and steps is None:

@@ -12,7 +12,7 @@ def download(
 ) -> None:
     """Get a public dataset. The same command again goes on where it stopped."""
     from boxpaint.data.download import download_dataset
-    from boxpaint.terminal import say
+    from boxpaint.runtime.terminal import say
 
     folder = out or Path(name)
     download_dataset(name, folder)

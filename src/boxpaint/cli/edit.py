@@ -32,7 +32,7 @@ def edit(
 
     from boxpaint.editor.guard import is_loopback
     from boxpaint.editor.server import address_of, create_server, listen
-    from boxpaint.terminal import console, say
+    from boxpaint.runtime.terminal import console, say
 
     host = host or "127.0.0.1"  # to a socket, an empty name means every address
     with listen(host, port) as listener:

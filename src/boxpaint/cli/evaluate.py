@@ -64,9 +64,9 @@ def evaluate(
         raise BoxpaintError("--side takes a whole number of pixels, such as --side dinov2=112.") from error
 
     from boxpaint.data.dataset import read_dataset
-    from boxpaint.metrics.evaluate import evaluate
-    from boxpaint.metrics.report import write_report
-    from boxpaint.terminal import say
+    from boxpaint.evaluation.evaluate import evaluate
+    from boxpaint.evaluation.report import write_report
+    from boxpaint.runtime.terminal import say
 
     dataset = read_dataset(data, images, benchmark)
     say(dataset.summary())

@@ -43,9 +43,9 @@ def generate(
 ) -> None:
     """Paint layouts, and write the pictures with their labels and a contact sheet."""
     from boxpaint.data.named_layouts import numbered, read_named_layouts
-    from boxpaint.model.picture_folder import SHEET_NAME, paint_folder
-    from boxpaint.model.variation import Sampling
-    from boxpaint.terminal import say
+    from boxpaint.inference.picture_folder import SHEET_NAME, paint_folder
+    from boxpaint.inference.variation import Sampling
+    from boxpaint.runtime.terminal import say
 
     loaded = boxpaint.load(model, device)
     named = read_named_layouts(layouts, split, images, benchmark) if layouts else numbered(loaded.examples)

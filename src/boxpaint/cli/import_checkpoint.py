@@ -16,8 +16,8 @@ def import_checkpoint(
     ] = None,
 ) -> None:
     """Turn a generator file that LAMA's authors published into a model."""
-    from boxpaint.files import require_new_file
-    from boxpaint.terminal import say
+    from boxpaint.runtime.files import require_new_file
+    from boxpaint.runtime.terminal import say
 
     require_new_file(out)
     model = boxpaint.import_checkpoint(checkpoint, vocab)

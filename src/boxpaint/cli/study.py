@@ -26,8 +26,8 @@ def study(
     device: Device = None,
 ) -> None:
     """Build a blind, offline page on which people compare two models' pictures."""
-    from boxpaint.preference.page import PAGE_NAME, build_study
-    from boxpaint.terminal import say
+    from boxpaint.evaluation.preference.page import PAGE_NAME, build_study
+    from boxpaint.runtime.terminal import say
 
     dataset = boxpaint.read_dataset(data, images, benchmark)
     count = build_study(first, second, dataset, out, question, pairs, split, seed, device)
@@ -44,7 +44,7 @@ def tally(
     """Count the answers to a study."""
     import msgspec
 
-    from boxpaint.preference.tally import tally
+    from boxpaint.evaluation.preference.tally import tally
 
     result = tally(folder, answers)
     if as_json:

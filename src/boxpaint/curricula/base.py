@@ -9,7 +9,7 @@ from torch import Tensor
 
 from boxpaint.curricula.schedules import ScheduleLike, strength_at
 from boxpaint.errors import BoxpaintError
-from boxpaint.layout_batch import LayoutBatch
+from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.settings import Fraction, Settings
 
 

@@ -9,8 +9,8 @@ from pydantic import PositiveInt
 from torch import Tensor
 
 from boxpaint.curricula.base import Curriculum
-from boxpaint.layout_batch import LayoutBatch
 from boxpaint.nn.basics import resize
+from boxpaint.nn.layout_batch import LayoutBatch
 
 
 class Blurring(Curriculum):

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from boxpaint.curricula.base import Curriculum
 from boxpaint.errors import BoxpaintError, unknown_name
-from boxpaint.layout_batch import LayoutBatch
+from boxpaint.nn.layout_batch import LayoutBatch
 
 
 class ClassDifficulty(Curriculum):

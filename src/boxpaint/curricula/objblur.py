@@ -11,8 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 from boxpaint.curricula.blur import Blurring
 from boxpaint.errors import BoxpaintError
 from boxpaint.layout import MAX_OVERSHOOT
-from boxpaint.layout_batch import LayoutBatch
 from boxpaint.nn.boxes import cover
+from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.settings import Fraction
 
 

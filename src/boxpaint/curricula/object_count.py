@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from boxpaint.curricula.base import Curriculum
-from boxpaint.layout_batch import LayoutBatch
+from boxpaint.nn.layout_batch import LayoutBatch
 
 
 class ObjectCount(Curriculum):

@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from boxpaint import ranks
 from boxpaint.data.split import Split, mirrored_boxes
-from boxpaint.devices import upload
-from boxpaint.layout_batch import LayoutBatch
-from boxpaint.seeds import derive_seed
+from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.runtime import distributed
+from boxpaint.runtime.devices import upload
+from boxpaint.runtime.seeds import derive_seed
 
 
 class Batch(NamedTuple):
@@ -48,7 +48,7 @@ class Batches:
         """Only this part is read. However many parts there are, together they are the same batch."""
         images, boxes, labels = [], [], []
         whole = range(step * self._batch_size, (step + 1) * self._batch_size)
-        for position in whole[ranks.share(len(whole), index, parts)]:
+        for position in whole[distributed.shard(len(whole), index, parts)]:
             mirrored, index = divmod(self._shuffled(position), len(self._split))
             objects = self._split.shown(index, derive_seed(self._seed, "shown", position))
             image, corners = self._pixels[index], self._split.boxes[objects]

@@ -7,25 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from boxpaint import terminal
 from boxpaint.data.benchmarks import benchmark_named
 from boxpaint.data.frames import to_upright_fractions
 from boxpaint.data.locate import locate, picture_tree, with_unlabelled
 from boxpaint.data.merge import merge_pictures, with_every_split
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import StrPath
 from boxpaint.formats.labels import Labels
 from boxpaint.formats.notes import Note, Notes
 from boxpaint.formats.readers import READERS, recognise
 from boxpaint.formats.splits import SPLITS
 from boxpaint.formats.tree import Tree
 from boxpaint.layout import MAX_OBJECTS
-from boxpaint.seeds import derive_seed
+from boxpaint.runtime.files import StrPath
 
-__all__ = ["Dataset", "Split", "read_dataset", "with_validation"]
-
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 5_000
+__all__ = ["Dataset", "Split", "read_dataset"]
 
 
 @dataclass(frozen=True)
@@ -84,32 +80,6 @@ def read_dataset(path: StrPath, images: StrPath | None = None, benchmark: str | 
             key: rules.published[key].compare(len(splits[key]), key in full_splits) for key in splits
         }
     return Dataset(Path(path), name, labels.classes, labels.class_ids, splits, [*notes.values()], comparisons)
-
-
-def with_validation(dataset: Dataset, seed: int = 0) -> Dataset:
-    """Hold a tenth of "train" out as "val", unless there is one or too little to spare any.
-
-    Training, scoring and synthesis all take the default seed, so that they hold out the same pictures.
-    """
-    if "train" not in dataset.splits:
-        raise BoxpaintError(
-            f"{dataset.path}: has no training split, only {' and '.join(dataset.splits)}. Add one."
-        )
-    train = dataset.splits["train"]
-    count = min(int(len(train) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
-    if "val" in dataset.splits or not count:
-        return dataset
-    order = np.random.default_rng(derive_seed(seed, "validation")).permutation(len(train))
-    # One picture of every class stays, or the model would have a class that it never saw.
-    owners = np.repeat(np.arange(len(train)), np.diff(train.offsets))
-    needed = owners[np.unique(train.labels, return_index=True)[1]]
-    held = np.zeros(len(train), bool)
-    held[order[~np.isin(order, needed)][:count]] = True
-    if not held.any():
-        return dataset
-    terminal.say(f"There is no validation split: holding out {held.sum():,} of {len(train):,} pictures.")
-    splits = dataset.splits | {"train": train.where(~held), "val": train.where(held)}
-    return replace(dataset, splits={name: splits[name] for name in SPLITS if name in splits})
 
 
 def _absolute(path: StrPath) -> Path:

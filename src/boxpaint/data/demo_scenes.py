@@ -8,10 +8,10 @@ from PIL import Image, ImageDraw
 
 from boxpaint.data.dataset import Dataset, read_dataset
 from boxpaint.drawing import Colour
-from boxpaint.files import require_unused_folder, written_aside
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
 from boxpaint.layout import Box, Layout, Object
+from boxpaint.runtime.files import require_unused_folder, written_aside
 
 _SIDE = 128
 _DRAWN_SIDE = 384  # drawn large and shrunk, for smooth edges

@@ -11,10 +11,10 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-from boxpaint import terminal
 from boxpaint.errors import BoxpaintError, unknown_name
-from boxpaint.extras import import_extra
-from boxpaint.files import require_unused_folder
+from boxpaint.runtime import terminal
+from boxpaint.runtime.extras import import_extra
+from boxpaint.runtime.files import require_unused_folder
 
 _STATE_FOLDER = ".download"  # partial files, and a mark for each finished one
 _RETRIES = 2

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from boxpaint import terminal
 from boxpaint.data.images import DamagedPictureError, read_header
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.labels import FRACTIONS, Labels
 from boxpaint.formats.notes import Notes
 from boxpaint.layout import MAX_OVERSHOOT
+from boxpaint.runtime import terminal
 
 _HEADERS_A_TICK = 500
 _ROUNDING = 1e-4  # an overshoot this small comes from writing few digits, and is not worth a note

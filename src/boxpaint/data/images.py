@@ -10,7 +10,7 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import StrPath
+from boxpaint.runtime.files import StrPath
 
 MAX_PIXELS = 175_000_000  # just under where Pillow refuses
 

@@ -15,11 +15,11 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from PIL import Image
 
-from boxpaint import terminal
 from boxpaint.data.images import DamagedPictureError, open_rgb, reading
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import write_whole, written_aside
+from boxpaint.runtime import terminal
+from boxpaint.runtime.files import write_whole, written_aside
 from boxpaint.size import Size
 
 _DECODING_VERSION = 1  # raise it when the same file would decode to other pixels

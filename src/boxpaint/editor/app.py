@@ -15,9 +15,9 @@ from boxpaint.editor.painter import Options, Painter, Painting
 from boxpaint.editor.starts import MOST_STARTS, most_objects, starting_layouts
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.formats.layout_file import parse_layouts
+from boxpaint.inference.latents import with_seeds
+from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
-from boxpaint.model.latents import with_seeds
-from boxpaint.model.model import Model
 
 _STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}

@@ -14,8 +14,8 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from boxpaint.drawing import data_url, draw_masks
+from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
-from boxpaint.model.model import Model
 from boxpaint.settings import Settings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h

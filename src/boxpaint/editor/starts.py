@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
+from boxpaint.inference.latents import with_seeds
+from boxpaint.inference.model import Model
 from boxpaint.layout import Layout, Object
-from boxpaint.model.latents import with_seeds
-from boxpaint.model.model import Model
 
 MOST_STARTS = 240
 _MADE_UP = 6

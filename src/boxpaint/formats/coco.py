@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import write_whole
 from boxpaint.formats.labels import Labels, box_around_rotated, class_name, concatenate, enclosing_box
 from boxpaint.formats.notes import ENCLOSED, ROTATED, Notes
 from boxpaint.formats.parsing import read_json
 from boxpaint.formats.records import Record
 from boxpaint.formats.splits import SPLITS, split_of_file
 from boxpaint.formats.tree import Tree, holds
+from boxpaint.runtime.files import write_whole
 
 _SIGNATURE = re.compile(
     rb'(?s)\A[^\[{]*\{.*(?:"(?:images|annotations)"\s*:\s*\[|"(?:category_id|file_name)")'

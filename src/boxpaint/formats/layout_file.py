@@ -9,12 +9,12 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
-from boxpaint.files import StrPath, write_whole
 from boxpaint.formats.labels import class_name
 from boxpaint.formats.parsing import parsing, read_bytes
 from boxpaint.formats.readers import READERS
 from boxpaint.formats.tree import Tree
 from boxpaint.layout import Layout
+from boxpaint.runtime.files import StrPath, write_whole
 
 _EXAMPLE = '{"objects": [{"label": "cat", "box": [0.3, 0.3, 0.6, 0.7]}]}'
 _LAYOUTS = TypeAdapter[list[Layout]](Annotated[list[Layout], Field(fail_fast=True)])

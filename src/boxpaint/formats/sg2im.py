@@ -7,12 +7,12 @@ import msgspec
 import numpy as np
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.extras import import_extra
 from boxpaint.formats.labels import Labels, class_name, concatenate
 from boxpaint.formats.notes import Notes
 from boxpaint.formats.parsing import read_json
 from boxpaint.formats.splits import split_of_file
 from boxpaint.formats.tree import Tree, holds
+from boxpaint.runtime.extras import import_extra
 
 _SIGNATURE = re.compile(rb'"(?:object|attribute|pred)_(?:name_to_idx|idx_to_name)"')
 

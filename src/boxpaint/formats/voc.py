@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from boxpaint.files import write_whole, written_aside
 from boxpaint.formats.labels import Labels, LabelsBuilder, box_around_rotated, paired_name
 from boxpaint.formats.notes import ROTATED, Notes
 from boxpaint.formats.parsing import parse_number, read_lines, read_xml
 from boxpaint.formats.records import Record
 from boxpaint.formats.splits import split_of_file
 from boxpaint.formats.tree import Tree, in_folders_holding
+from boxpaint.runtime.files import write_whole, written_aside
 
 _SIGNATURE = re.compile(rb"<annotation[\s>/]")
 _EDGES = ("xmin", "ymin", "xmax", "ymax")

@@ -10,7 +10,6 @@ from typing import Any
 import yaml
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import write_whole, written_aside
 from boxpaint.formats.labels import FRACTIONS, Labels, LabelsBuilder, centred_box, class_name, enclosing_box
 from boxpaint.formats.notes import ENCLOSED, Notes
 from boxpaint.formats.parsing import parse_number, read_lines, read_yaml
@@ -18,6 +17,7 @@ from boxpaint.formats.records import Record
 from boxpaint.formats.splits import split_of_file
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree, holds, in_folders_holding
 from boxpaint.layout import Box
+from boxpaint.runtime.files import write_whole, written_aside
 
 MAX_CLASS_ID = 100_000
 _LARGEST_FRACTION = 1.5  # beyond this a number is in pixels, not a slight overshoot

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from boxpaint.nn.basics import as_rows
-from boxpaint.ranks import Summed
+from boxpaint.runtime.distributed import Summed
 
 
 class Moments(torch.autograd.Function):

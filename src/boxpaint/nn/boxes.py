@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from boxpaint.layout_batch import LayoutBatch
+from boxpaint.nn.layout_batch import LayoutBatch
 
 
 def place_masks(masks: Tensor, boxes: Tensor, height: int, width: int) -> Tensor:

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
-from boxpaint.files import locked, require_known_version, require_unused_folder, write_whole
 from boxpaint.layout import Layout
+from boxpaint.runtime.files import locked, require_known_version, require_unused_folder, write_whole
 from boxpaint.settings import Fraction, Settings
 from boxpaint.synthesis.sampler import Origin
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxpaint.data.split import Split, mirrored_boxes
+from boxpaint.inference.latents import with_seeds
 from boxpaint.layout import Layout, Object
-from boxpaint.model.latents import with_seeds
-from boxpaint.seeds import derive_seed
+from boxpaint.runtime.seeds import derive_seed
 
 _RECOMBINED_SHARE = 0.5
 _CUTS = 0.3, 0.7

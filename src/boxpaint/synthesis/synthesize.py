@@ -10,22 +10,23 @@ import numpy as np
 from PIL import Image
 from pydantic import ValidationError
 
-from boxpaint.data.dataset import Dataset, read_dataset, with_validation
+from boxpaint.data.dataset import Dataset, read_dataset
+from boxpaint.data.holdout import with_validation
 from boxpaint.data.images import open_rgb
 from boxpaint.drawing import as_tile, contact_sheet, draw_boxes, save_sheet
 from boxpaint.errors import BoxpaintError, explain, unknown_name
-from boxpaint.files import StrPath, written_aside
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import writer_named
+from boxpaint.inference.model import Model
+from boxpaint.inference.picture_folder import SHEET_NAME
 from boxpaint.layout import Layout
-from boxpaint.model.model import Model
-from boxpaint.model.picture_folder import SHEET_NAME
+from boxpaint.runtime.files import StrPath, written_aside
+from boxpaint.runtime.terminal import progress, say
 from boxpaint.synthesis.journal import Entry, Journal, Recipe
 from boxpaint.synthesis.sampler import LayoutSampler, Sample
-from boxpaint.terminal import progress, say
 
 if TYPE_CHECKING:
-    from boxpaint.metrics.adherence import Probe
+    from boxpaint.evaluation.metrics.adherence import Probe
 
 _CHUNK = 32  # samples painted together; always the same ones, so that resuming changes no pixel
 _MOST_DROPPED_IN_A_ROW = 500
@@ -108,7 +109,7 @@ def _require_paintable(dataset: Dataset, model: Model) -> None:
 
 
 def _fit_probe(dataset: Dataset, model: Model) -> "Probe":
-    from boxpaint.metrics.adherence import fit_probe
+    from boxpaint.evaluation.metrics.adherence import fit_probe
 
     return fit_probe(dataset, model.size, model.device)
 

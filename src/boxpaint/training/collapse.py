@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from boxpaint.data.batches import Batch
-from boxpaint.models.generator import Generator
+from boxpaint.models.lama.generator import Generator
 
 _PICTURES = 64
 _CELLS = 32  # pictures are judged at this size, where grain does not count

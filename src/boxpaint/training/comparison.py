@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError, unknown_name
-from boxpaint.files import StrPath, written_aside
-from boxpaint.metrics.result import aligned, number
+from boxpaint.evaluation.result import aligned, number
+from boxpaint.runtime.files import StrPath, written_aside
 from boxpaint.training.run import Run
 from boxpaint.training.validation import SCORE_PREFIXES
 

@@ -8,11 +8,11 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_v
 from boxpaint.curricula.choices import AnyCurriculum
 from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.layout import Seed
-from boxpaint.models.generator_settings import GeneratorSettings
-from boxpaint.models.projected_discriminator import ProjectedSettings
-from boxpaint.models.resnet_discriminator import ResNetSettings
+from boxpaint.models.discriminators.projected import ProjectedSettings
+from boxpaint.models.discriminators.resnet import ResNetSettings
+from boxpaint.models.lama.settings import GeneratorSettings
 from boxpaint.settings import Settings
-from boxpaint.training.adversarial import AdversarialSettings
+from boxpaint.training.gan.objective import AdversarialSettings
 from boxpaint.training.validation import ValidationSettings
 
 DiscriminatorSettings = Annotated[ProjectedSettings | ResNetSettings, Field(discriminator="name")]

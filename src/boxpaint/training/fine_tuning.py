@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import torch
 
-from boxpaint.model.model import Model
-from boxpaint.models.generator import Generator
-from boxpaint.terminal import say
+from boxpaint.inference.model import Model
+from boxpaint.models.lama.generator import Generator
+from boxpaint.runtime.terminal import say
 
 
 def inherit(generator: Generator, classes: Sequence[str], source: Model) -> None:

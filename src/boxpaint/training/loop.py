@@ -10,15 +10,14 @@ from itertools import count
 import torch
 from torch import Tensor
 
-from boxpaint import ranks
 from boxpaint.data.batches import Batch, Batches
 from boxpaint.data.dataset import Dataset
 from boxpaint.drawing import save_sheet
 from boxpaint.errors import BoxpaintError
-from boxpaint.model.model import Model
-from boxpaint.seeds import derive_seed
-from boxpaint.terminal import progress, say
-from boxpaint.training.board import board
+from boxpaint.inference.model import Model
+from boxpaint.runtime import distributed
+from boxpaint.runtime.seeds import derive_seed
+from boxpaint.runtime.terminal import progress, say
 from boxpaint.training.clock import Clock
 from boxpaint.training.collapse import examine
 from boxpaint.training.config import Config
@@ -26,6 +25,7 @@ from boxpaint.training.objective import Objective
 from boxpaint.training.run import Run, State
 from boxpaint.training.samples import SampleSheet
 from boxpaint.training.signals import held_signals
+from boxpaint.training.tensorboard import board
 from boxpaint.training.validation import Validation
 
 LOG_STEPS = 10  # losses stay on the device in between
@@ -59,7 +59,7 @@ class Loop:
             board(self.run.board_folder, self.clock.step) as write_board,
         ):
             if self.clock.step == 0:
-                ranks.on_first(self._save_state)
+                distributed.on_rank_zero(self._save_state)
             started = time.monotonic() - self.clock.seconds
             unread: list[dict[str, Tensor]] = []
             leaving = False
@@ -67,7 +67,7 @@ class Loop:
                 unread.append(self.step())
                 if compiling:  # the first step's minutes are start-up, and could use the whole budget
                     started, compiling = time.monotonic() - self.clock.seconds - 1, False
-                seconds, stopping = ranks.most(time.monotonic() - started, asked_to_stop())
+                seconds, stopping = distributed.all_reduce_max(time.monotonic() - started, asked_to_stop())
                 self.clock = self.clock.tick(seconds, self.config.steps, self.config.minutes)
                 leaving = self.clock.progress >= 1 or bool(stopping)
                 wait = min(max(self._saved.seconds / 4, SAVE_SECONDS[0]), SAVE_SECONDS[1])
@@ -77,14 +77,14 @@ class Loop:
                     if not stopping:
                         entry |= validation.check(self.clock, self._snapshot)
                     if saving:
-                        entry |= ranks.on_first(self._check_health)
-                    if ranks.own() == 0:
+                        entry |= distributed.on_rank_zero(self._check_health)
+                    if distributed.rank() == 0:
                         self.run.append_log(entry)
                         write_board(entry)
                 if saving:
-                    ranks.on_first(self._save_state)
+                    distributed.on_rank_zero(self._save_state)
                     self._saved = self.clock
-                    ranks.on_first(self.publish)
+                    distributed.on_rank_zero(self.publish)
                 rate = self.clock.step * self.config.batch_size / self.clock.seconds
                 bar.update(
                     self.clock.progress, f"step {self.clock.step:,}, {rate:.1f} pictures/s{validation.note}"
@@ -96,7 +96,7 @@ class Loop:
         return self._saved.step > 0 or self.run.best_path.exists()
 
     def step(self) -> dict[str, Tensor]:
-        rank, step, parts = ranks.own(), self.clock.step, []
+        rank, step, parts = distributed.rank(), self.clock.step, []
         random = self._random("step", step, *[rank] * (rank > 0))
         for index in range(rank * self.accumulate, (rank + 1) * self.accumulate):
             part = self._part(step, index)
@@ -123,7 +123,7 @@ class Loop:
         return health._asdict()
 
     def _part(self, step: int, index: int) -> Batch:
-        return self.batches.part(step, index, ranks.count() * self.accumulate)
+        return self.batches.part(step, index, distributed.world_size() * self.accumulate)
 
     def _snapshot(self) -> Model:
         if self._latest is None or self._latest[0] != self.clock.step:
@@ -137,7 +137,9 @@ class Loop:
         return torch.Generator(self.device).manual_seed(derive_seed(self.config.seed, *purpose))
 
     def _entry(self, unread: list[dict[str, Tensor]]) -> dict[str, float]:
-        own = ranks.on_each(lambda: torch.stack([torch.stack([*each.values()]) for each in unread]).cpu())
+        own = distributed.all_gather(
+            lambda: torch.stack([torch.stack([*each.values()]) for each in unread]).cpu()
+        )
         losses = dict(zip(unread[0], torch.stack(own).mean(0).T, strict=True))
         faults = [
             (self.clock.step - len(unread) + 1 + index, name, value)

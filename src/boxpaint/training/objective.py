@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from boxpaint.data.batches import Batch
-from boxpaint.layout_batch import LayoutBatch
-from boxpaint.models.generator import Generator
+from boxpaint.models.lama.generator import Generator
+from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.training.clock import Clock
 
 

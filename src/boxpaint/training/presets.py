@@ -5,20 +5,20 @@ from collections.abc import Callable
 
 import torch
 
-from boxpaint import ranks
 from boxpaint.curricula.base import NoCurriculum
-from boxpaint.models.generator_settings import GeneratorSettings, fit_multipliers, paper_generator
-from boxpaint.models.projected_discriminator import ProjectedSettings
-from boxpaint.models.resnet_discriminator import ResNetSettings
+from boxpaint.models.discriminators.projected import ProjectedSettings
+from boxpaint.models.discriminators.resnet import ResNetSettings
+from boxpaint.models.lama.settings import GeneratorSettings, fit_multipliers, paper_generator
+from boxpaint.runtime import distributed
 from boxpaint.size import Size, nearest_paper_side
-from boxpaint.training.adversarial import AdversarialSettings
 from boxpaint.training.config import Config
+from boxpaint.training.gan.objective import AdversarialSettings
 
 
 def lama(size: Size | None, picture_count: int, device: torch.device) -> Config:
     """The recipe of the authors' release."""
     size = size or Size(128, 128)
-    batch_size, epochs = 20 * ranks.count(), 200
+    batch_size, epochs = 20 * distributed.world_size(), 200
     return Config(
         steps=math.ceil(epochs * 2 * picture_count / batch_size),
         batch_size=batch_size,
@@ -65,7 +65,7 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
     return Config(
         minutes=10 if on_cpu or nearest_paper_side(size) < 256 else 30,
         colour_start=True,
-        batch_size=(8 if on_cpu else 32) * ranks.count(),
+        batch_size=(8 if on_cpu else 32) * distributed.world_size(),
         generator=GeneratorSettings(
             size=size,
             width=16 if on_cpu else 32,

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from boxpaint import ranks
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.inference.model import Model
 from boxpaint.layout import MAX_OBJECTS
-from boxpaint.model.model import Model
+from boxpaint.runtime import distributed
 from boxpaint.size import parse_size
 from boxpaint.training.config import Config, flatten
 from boxpaint.training.presets import PRESETS
@@ -75,7 +75,7 @@ def require_same_run(folder: Path, stored: RunRecord, wanted: RunRecord) -> None
 
 
 def require_ranks_agree(record: RunRecord) -> None:
-    for rank, theirs in enumerate(records := ranks.on_each(lambda: record)):
+    for rank, theirs in enumerate(records := distributed.all_gather(lambda: record)):
         if theirs != records[0]:
             raise BoxpaintError(
                 f"rank {rank} has other data or settings than rank 0. The ranks share one run, so give "
@@ -85,7 +85,7 @@ def require_ranks_agree(record: RunRecord) -> None:
 
 def require_parts_fit(split: Split, config: Config, accumulate: int) -> None:
     """A batch is split over the ranks, and each share into `accumulate` parts."""
-    parts = ranks.count() * accumulate
+    parts = distributed.world_size() * accumulate
     if not 1 <= parts <= config.batch_size:
         raise BoxpaintError(
             f"a batch of {config.batch_size:,} cannot be taken in {parts:,} parts (ranks x --accumulate). "

@@ -12,8 +12,8 @@ import torch
 from pydantic import ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
-from boxpaint.files import StrPath, require_known_version, require_unused_folder, write_whole
-from boxpaint.model.file import MODEL_NAME
+from boxpaint.inference.file import MODEL_NAME
+from boxpaint.runtime.files import StrPath, require_known_version, require_unused_folder, write_whole
 from boxpaint.settings import Settings
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config

@@ -6,7 +6,7 @@ from PIL import Image
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.images import open_rgb
 from boxpaint.drawing import as_tile, contact_sheet, draw_layout
-from boxpaint.model.model import Model
+from boxpaint.inference.model import Model
 from boxpaint.size import Size
 
 _LAYOUTS = 12

@@ -10,25 +10,26 @@ from typing import Any
 
 import torch
 
-from boxpaint import ranks
 from boxpaint.data.batches import Batch, Batches
-from boxpaint.data.dataset import Dataset, read_dataset, with_validation
+from boxpaint.data.dataset import Dataset, read_dataset
+from boxpaint.data.holdout import with_validation
 from boxpaint.data.pixels import load_pixels
-from boxpaint.devices import DeviceLike, out_of_memory_advice
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import StrPath, locked
-from boxpaint.memory import keep_freed_memory
-from boxpaint.model.file import find_model
-from boxpaint.model.model import Model, load
-from boxpaint.models.generator import Generator
-from boxpaint.seeds import derive_seed
+from boxpaint.inference.file import find_model
+from boxpaint.inference.model import Model, load
+from boxpaint.models.lama.generator import Generator
+from boxpaint.runtime import distributed
+from boxpaint.runtime.allocator import keep_freed_memory
+from boxpaint.runtime.devices import DeviceLike, out_of_memory_advice
+from boxpaint.runtime.files import StrPath, locked
+from boxpaint.runtime.seeds import derive_seed
+from boxpaint.runtime.terminal import say
 from boxpaint.size import SizeLike
-from boxpaint.terminal import say
-from boxpaint.training.adversarial import Adversarial
 from boxpaint.training.clock import Clock
-from boxpaint.training.colour_start import start_at_colours
 from boxpaint.training.config import Config, flatten
 from boxpaint.training.fine_tuning import inherit
+from boxpaint.training.gan.colour_start import start_at_colours
+from boxpaint.training.gan.objective import Adversarial
 from boxpaint.training.loop import Loop
 from boxpaint.training.request import (
     data_digest,
@@ -73,8 +74,8 @@ def train(
         accumulate: take each batch in so many parts, which needs less memory. It may differ on resuming.
         compile: use torch.compile, which takes minutes at each start, and on one GPU CUDA graphs.
     """
-    run, device = Run(out), ranks.join(device)
-    stored = ranks.on_first(run.read_record)
+    run, device = Run(out), distributed.init(device)
+    stored = distributed.on_rank_zero(run.read_record)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
     if not dataset.splits.get("train") or not len(dataset.splits["train"].labels):
         raise BoxpaintError(f"the dataset has no training pictures with boxes:\n{dataset.summary()}")
@@ -108,7 +109,7 @@ def train(
     objective = build_objective(config, dataset.classes, device, source, batches)
     sheet = SampleSheet(dataset, config.generator.size)
     with ExitStack() as held:
-        state = ranks.on_first(lambda: _take_over(run, stored, record, held))
+        state = distributed.on_rank_zero(lambda: _take_over(run, stored, record, held))
         if state:
             objective.load_state_dict(state.objective)
         clock = state.clock if state else Clock()
@@ -120,12 +121,14 @@ def train(
             try:
                 loop.train(compile)
             except (RuntimeError, MemoryError):
-                if ranks.own() == 0 and not loop.has_saved_progress():
+                if distributed.rank() == 0 and not loop.has_saved_progress():
                     run.discard()  # nothing is lost, and smaller settings may use the folder
                 raise
         else:
             say(f"{run.folder} has already finished its {clock.step:,} steps.")
-            if ranks.own() == 0 and not (run.model_path.exists() and run.sheet_path(clock.step).exists()):
+            if distributed.rank() == 0 and not (
+                run.model_path.exists() and run.sheet_path(clock.step).exists()
+            ):
                 loop.publish()
     if loop.clock.progress >= 1:
         say(f"Model: {run.model_path}\nSamples: {run.sheet_path(loop.clock.step)}")
@@ -172,7 +175,7 @@ def _digest(model: StrPath | None) -> str | None:
 
 def _plan(preset: str, config: Config, device: torch.device, clock: Clock) -> str:
     budget = f"{config.steps:,} steps" if config.steps else f"{config.minutes:g} minutes"
-    where = f"{ranks.count()} ranks ({device.type})" if ranks.count() > 1 else device
+    where = f"{distributed.world_size()} ranks ({device.type})" if distributed.world_size() > 1 else device
     plan = f"preset {preset} at {config.generator.size} on {where} for {budget}"
     return (
         f"Resuming {plan}, from step {clock.step:,} ({clock.progress:.0%})."

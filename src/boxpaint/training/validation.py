@@ -14,21 +14,21 @@ from PIL.Image import Image
 from pydantic import Field
 from torch import Tensor
 
-from boxpaint import ranks
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.pixels import cache_folder
 from boxpaint.errors import BoxpaintError
-from boxpaint.files import write_whole
-from boxpaint.metrics.adherence import Probe, fit_probe, mean_accuracy
-from boxpaint.metrics.distances import frechet_distance
-from boxpaint.metrics.features import extract, features_of
-from boxpaint.metrics.networks import KINDS, Network, load_network
-from boxpaint.metrics.pictures import Pictures, some_of
-from boxpaint.model.latents import with_seeds
-from boxpaint.model.model import Model
+from boxpaint.evaluation.extractors import KINDS, Network, load_network
+from boxpaint.evaluation.features import extract, features_of
+from boxpaint.evaluation.metrics.adherence import Probe, fit_probe, mean_accuracy
+from boxpaint.evaluation.metrics.distances import frechet_distance
+from boxpaint.evaluation.pictures import Pictures, some_of
+from boxpaint.inference.latents import with_seeds
+from boxpaint.inference.model import Model
 from boxpaint.pretrained import is_at_hand
+from boxpaint.runtime import distributed
+from boxpaint.runtime.files import write_whole
+from boxpaint.runtime.terminal import say
 from boxpaint.settings import Settings
-from boxpaint.terminal import say
 from boxpaint.training.clock import Clock
 
 if TYPE_CHECKING:  # these import ValidationSettings
@@ -92,12 +92,12 @@ class Validation:
         start_seconds = _START_SECONDS + _SECONDS_A_PIXEL * sum(map(math.prod, sizes))
         # Scoring a layout takes about half as long as training on it, and the snapshot three steps.
         self._schedule = Schedule(self._settings.share, start_seconds, len(sizes) / config.batch_size / 2 + 3)
-        for entry in ranks.on_first(run.log):
+        for entry in distributed.on_rank_zero(run.log):
             if "validation_seconds" in entry:
                 self._schedule.record(entry["progress"], entry["validation_seconds"])
         if self._is_on and len(sizes) < 2:
             self._turn_off("the dataset has fewer than two validation pictures.")
-        elif self._is_on and not all(ranks.on_each(lambda: is_at_hand(self._settings.network))):
+        elif self._is_on and not all(distributed.all_gather(lambda: is_at_hand(self._settings.network))):
             source = self._settings.network
             self._turn_off(
                 f"its network {source} is not on this computer. To have it, run `hf download {source}` "
@@ -114,15 +114,15 @@ class Validation:
             return {}
         started, model = time.monotonic(), snapshot()
         try:
-            shares = ranks.on_each(lambda: self._paint_share(model))
-            scores = ranks.on_first(lambda: self._score(shares))
+            shares = distributed.all_gather(lambda: self._paint_share(model))
+            scores = distributed.on_rank_zero(lambda: self._score(shares))
         except BoxpaintError as error:
             self._turn_off(str(error))
             return {}
-        is_best = ranks.on_first(lambda: self._keep_if_best(model, clock.step, scores))
+        is_best = distributed.on_rank_zero(lambda: self._keep_if_best(model, clock.step, scores))
         self.note = "".join(f", {name.partition('-')[0]} {value:.3f}" for name, value in scores.items())
         say(f"Step {clock.step:,}{self.note}" + f". The best so far: {self._run.best_path}" * is_best)
-        (seconds,) = ranks.most(round(time.monotonic() - started, 2))
+        (seconds,) = distributed.all_reduce_max(round(time.monotonic() - started, 2))
         self._schedule.record(clock.progress, seconds)
         return scores | {"validation_seconds": seconds}
 
@@ -132,7 +132,9 @@ class Validation:
 
     def _paint_share(self, model: Model) -> tuple[list[Image], Tensor]:
         seeded = [with_seeds(layout, 0, position) for position, layout in enumerate(self._real.layouts)]
-        images = model.generate(seeded[ranks.share(len(seeded), ranks.own(), ranks.count())])
+        images = model.generate(
+            seeded[distributed.shard(len(seeded), distributed.rank(), distributed.world_size())]
+        )
         return images, extract("Validating", self._network, len(images), images)
 
     def _score(self, shares: list[tuple[list[Image], Tensor]]) -> dict[str, float]:

@@ -1,0 +1,105 @@
+"""The detection score: how well a detector finds the layout's objects in one picture of each layout."""
+
+import re
+from typing import Any
+
+from boxpaint.evaluation.extractors import Network
+from boxpaint.evaluation.features import features_of
+from boxpaint.evaluation.metrics.average_precision import Mark, average_precision
+from boxpaint.evaluation.metrics.coco_files import benchmark_things, read_results
+from boxpaint.evaluation.pictures import Objects, Pictures
+from boxpaint.evaluation.result import Score
+from boxpaint.evaluation.study import Study
+
+
+def detection_lacks(study: Study) -> str | None:
+    """Reading the results file or loading the detector here stops a bad one before the long work."""
+    if study.detections is not None:
+        _results(study)
+    known = _known_classes(study)
+    if not any(each.label in known for each in _truths(study)["-filtered"]):
+        return "a detector that knows one of the dataset's classes by name (--detector or --detections)"
+    return None
+
+
+def detection(study: Study) -> list[Score]:
+    known, real = _known_classes(study), None
+    network: dict[str, Any]
+    if study.detections is None:
+        detector = study.network("detector")
+        network = detector.describe()
+        found, real = (_detect(detector, each, known) for each in (study.sample(0), study.real))
+    else:
+        network, found = {"name": "from-file", "source": str(study.detections)}, _results(study)
+
+    scores = []
+    for suffix, truth in _truths(study).items():
+        ours = average_precision(truth, found, known)
+        theirs = None if real is None else average_precision(truth, real, known)
+        boxes = sum(each.label in known and not each.is_crowd for each in truth)
+        sizes = {"generated": len(study.split), "real": len(study.split) if theirs else 0, "boxes": boxes}
+        by_class = {
+            "classes": {
+                name: {"score": value, "real": theirs and theirs.classes[name]}
+                for name, value in ours.classes.items()
+            },
+            "unscored": [name for name in study.dataset.classes if name not in ours.classes],
+        }
+        for part in "ap", "ap50", "ap75":
+            values = getattr(ours, part), getattr(theirs, part, None)
+            details = by_class if part == "ap" else {}
+            scores.append(
+                Score(f"{part}{suffix}-{network['name']}", *values, "higher", network, sizes, details)
+            )
+    return scores
+
+
+def _truths(study: Study) -> dict[str, list[Mark]]:
+    """Every annotated box, as in the paper, and only those that the layouts hold."""
+
+    def marks(objects: Objects) -> list[Mark]:
+        rows = zip(*(column.tolist() for column in objects), strict=True)
+        return [Mark(owner, study.dataset.classes[label], box) for owner, box, label in rows]
+
+    things = _things(study)
+    return {
+        "": things[0] if things else marks(Objects.of_split(study.split)),
+        "-filtered": marks(study.real.objects),
+    }
+
+
+def _things(study: Study) -> tuple[list[Mark], dict[str, int]] | None:
+    return study.once("things", lambda: benchmark_things(study))
+
+
+def _results(study: Study) -> list[Mark]:
+    file, things = study.detections, _things(study)
+    assert file is not None
+    return study.once(
+        "results", lambda: read_results(file, study, things[1] if things else study.dataset.class_ids)
+    )
+
+
+def _known_classes(study: Study) -> dict[str, int]:
+    """The classes that can be scored, each with the detector's number for it."""
+    things = _things(study)
+    names = things[1] if things else study.dataset.classes
+    if study.detections is not None:
+        return dict.fromkeys(names, -1)
+    labels = study.network("detector").parts.module.config.id2label
+    numbers = {_folded(label): int(number) for number, label in labels.items()}
+    return {name: numbers[_folded(name)] for name in names if _folded(name) in numbers}
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def _detect(detector: Network, pictures: Pictures, known: dict[str, int]) -> list[Mark]:
+    names = {number: name for name, number in known.items()}
+    return [
+        Mark(picture, names[label], box, confidence)
+        for picture, rows in enumerate(features_of(detector, pictures).unflatten(1, (-1, 6)))
+        for *box, confidence, label in rows.tolist()
+        if label in names
+    ]

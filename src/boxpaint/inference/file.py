@@ -1,0 +1,74 @@
+"""The model file: safetensors, with one JSON document in its header."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import safetensors.torch
+from pydantic import Field, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from boxpaint.errors import BoxpaintError, explain
+from boxpaint.layout import Layout
+from boxpaint.models.lama.generator import Generator
+from boxpaint.models.lama.settings import GeneratorSettings
+from boxpaint.runtime.files import require_known_version, write_whole
+from boxpaint.settings import Settings
+
+MODEL_NAME = "model.safetensors"
+BUNDLED = Path(__file__).parents[1] / "bundled"
+FORMAT_VERSION = 1
+_HEADER_KEY = "boxpaint"  # a single key, as safetensors writes several in an order that varies
+
+
+class Header(Settings):
+    format_version: int = FORMAT_VERSION
+    generator: GeneratorSettings
+    classes: Annotated[list[str], Field(min_length=1)]
+    class_ids: dict[str, int]
+    examples: list[Layout] = Field(default_factory=list)
+
+
+def find_model(path: Path) -> Path:
+    """The file that MODEL stands for: itself, a run's model, or else a bundled model of that name."""
+    path = path.expanduser()
+    file = path / MODEL_NAME if path.is_dir() else path
+    bundled = {each.parent.name: each for each in BUNDLED.glob(f"*/{MODEL_NAME}")}
+    if file.is_file():
+        return file
+    if str(path) in bundled and not path.exists():  # a folder of that name is the user's, even if empty
+        return bundled[str(path)]
+    raise BoxpaintError(
+        f"{file}: no such file. MODEL is a model file, the folder of a training run, "
+        f"or a bundled model ({', '.join(bundled)})."
+    )
+
+
+def write_model(path: Path, header: Header, generator: Generator) -> None:
+    weights = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
+    write_whole(
+        path, safetensors.torch.save(weights, {_HEADER_KEY: header.model_dump_json(exclude_none=True)})
+    )
+
+
+def read_model(path: Path) -> tuple[Header, Generator]:
+    try:
+        with safe_open(path, "pt") as file:
+            document = json.loads((file.metadata() or {})[_HEADER_KEY])
+            require_known_version(path, document["format_version"], FORMAT_VERSION)
+            header = Header.model_validate(document)
+            # Copies, so that the model outlives changes to its file.
+            weights = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except ValidationError as error:
+        raise BoxpaintError(f"{path}: the model's header is damaged ({explain(error)}).") from error
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise BoxpaintError(
+            f"{path}: is not a Boxpaint model, or is cut short. Give a run's folder or its {MODEL_NAME}."
+        ) from error
+    try:
+        generator = Generator.from_weights(header.generator, weights)
+        if len(generator.classes) != len(header.classes):
+            raise KeyError("classes")
+    except (RuntimeError, KeyError, TypeError) as error:
+        raise BoxpaintError(f"{path}: the weights do not fit the header: the file is damaged.") from error
+    return header, generator

@@ -1,0 +1,1 @@
+"""The discriminators, which any GAN family may train against."""

@@ -1,0 +1,1 @@
+"""LAMA's generator, of which LostGAN is a configuration."""

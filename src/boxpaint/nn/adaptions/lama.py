@@ -1,0 +1,42 @@
+"""Locality-aware mask adaption (figure S1 of the supplement), and its variant that infers new masks (S2)."""
+
+from torch import Tensor, nn
+
+from boxpaint.nn.adaptions.base import Adaption, Objects, Plan, softmax_over_objects
+from boxpaint.nn.basics import as_maps, as_rows, resize, scalar
+from boxpaint.nn.blocks import GatedConv
+from boxpaint.nn.norm import GROUPS
+from boxpaint.nn.spectral import Linear
+
+
+class _Matching(Adaption):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self.key = Linear(plan.code_width, plan.width)
+        self.query = Linear(plan.code_width, plan.width)
+        self.local = nn.Sequential(
+            *(GatedConv(nn.GroupNorm(GROUPS, plan.width), plan.width, plan.style) for _ in range(2))
+        )
+
+    def matches(self, raw: Tensor, codes: Tensor) -> Tensor:
+        """E of equation 3, [B, O, *grid]: how well each object's key suits each pixel's surroundings."""
+        pixel_queries = as_rows(resize(raw, self.grid)) @ self.query(codes)
+        local_queries = as_rows(self.local(as_maps(pixel_queries, self.grid)))
+        return as_maps(local_queries @ self.key(codes).mT, self.grid)
+
+
+class LocalityAware(_Matching):
+    """Scales each raw mask by factors from 0 to 2."""
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan)
+        self.gate = scalar(0)  # always from 0: matches are large, and would saturate the tanh
+
+    def forward(self, raw: Tensor, objects: Objects) -> Tensor:
+        factors = 1 + (self.gate.clamp(-1, 1) * self.matches(raw, objects.codes)).tanh()
+        return raw * resize(factors, raw.shape[2:])
+
+
+class DirectSoftmax(_Matching):
+    def forward(self, raw: Tensor, objects: Objects) -> Tensor:
+        return resize(softmax_over_objects(self.matches(raw, objects.codes), objects.valid), raw.shape[2:])

@@ -1,0 +1,1 @@
+"""What every layer needs of the machine: devices, processes, files, seeds and the terminal."""

@@ -1,0 +1,1 @@
+"""The adversarial objective, its loss terms and its augmentation."""
