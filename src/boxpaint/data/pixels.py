@@ -1,10 +1,13 @@
 """The pixel cache: a split's pictures decoded once, at the training size, into one memory-mapped file."""
 
 import hashlib
+import math
 import os
 import shutil
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -13,13 +16,13 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 from numpy.typing import NDArray
-from PIL import Image
 
 from boxpaint.data.images import DamagedPictureError, open_rgb, reading
 from boxpaint.data.split import Split
+from boxpaint.data.transforms import Transform
 from boxpaint.errors import BoxpaintError
 from boxpaint.runtime import terminal
-from boxpaint.runtime.files import write_whole, written_aside
+from boxpaint.runtime.files import WriteError, remove_partial_files, write_whole, written_aside
 from boxpaint.size import Size
 
 _DECODING_VERSION = 1  # raise it when the same file would decode to other pixels
@@ -40,20 +43,32 @@ def cache_folder() -> Path:
     return Path(os.environ.get("BOXPAINT_CACHE") or platformdirs.user_cache_dir("boxpaint")).expanduser()
 
 
-def load_pixels(split: Split, size: Size) -> Pixels:
-    folder = cache_folder() / "pixels"
+@contextmanager
+def writing_cache(name: str) -> Iterator[Path]:
+    """Yield a folder in the cache. If it cannot be written, the error says how to move the cache."""
+    folder = cache_folder() / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
+        yield folder
+    except (OSError, WriteError) as error:
+        cause = error.__cause__ if isinstance(error, WriteError) else error
         raise BoxpaintError(
-            f"{folder}: {error.strerror}. Set BOXPAINT_CACHE to a writable folder."
+            f"{folder}: the cache cannot be written ({getattr(cause, 'strerror', None) or cause}). "
+            "Set BOXPAINT_CACHE to a writable folder with free space."
         ) from error
-    key = _digest(f"{_content_digest(split.files, folder)} {size} {_DECODING_VERSION}".encode())
-    file, shape = folder / f"{key}.rgb", (len(split), size.height, size.width, 3)
-    length = int(np.prod(shape))
-    with FileLock(folder / f"{key}.lock"):  # of several processes one decodes, and the others wait
-        if not file.exists() or file.stat().st_size != length:
-            _decode(split.files, size, file, length)
+
+
+def load_pixels(split: Split, size: Size) -> Pixels:
+    """The split's pictures at `size`. They are decoded again if the cached ones are damaged."""
+    content = _digest(b"".join(file_digests(split.files)))
+    key = _digest(f"{content} {size} {_DECODING_VERSION}".encode())
+    shape = len(split), size.height, size.width, 3
+    # Of several processes one decodes, and the others wait.
+    with writing_cache("pixels") as folder, FileLock(folder / f"{key}.lock"):
+        file, checksum = folder / f"{key}.rgb", folder / f"{key}.crc32"
+        if not (file.exists() and checksum.exists() and checksum.read_bytes() == _checksum(file)):
+            _decode(split.files, size, file, math.prod(shape))
+            write_whole(checksum, _checksum(file))
     return Pixels(np.memmap(file, np.uint8, "r", shape=shape), key)
 
 
@@ -75,18 +90,29 @@ def each_picture(
             yield from pool.map(attempt, files[start : start + _PICTURES_IN_FLIGHT])
 
 
-def _content_digest(files: list[str], folder: Path) -> str:
-    """Hashing reads every file, so the answer is remembered for as long as no file is touched."""
+def file_digests(files: Sequence[str]) -> list[bytes]:
+    """The SHA-256 of each file. That reads them all, so it is remembered for as long as none is touched."""
     stamps = hashlib.sha256()
     for file in files:
         with reading(file):
             stat = Path(file).stat()
         stamps.update(repr((file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode())
-    memo = folder / f"{stamps.hexdigest()}.digest"
-    if not memo.exists():
-        digests = _whole(each_picture("Reading pictures", _file_digest, files))
-        write_whole(memo, _digest(b"".join(digests)).encode())
-    return memo.read_text()
+    with writing_cache("pixels") as folder:
+        memo = folder / f"{stamps.hexdigest()}.digest"  # the digests, after a digest of them all
+        stored = memo.read_bytes() if memo.exists() else b""
+        check, joined = stored[:32], stored[32:]
+        if check != hashlib.sha256(joined).digest():
+            joined = b"".join(_whole(each_picture("Reading pictures", _file_digest, files)))
+            write_whole(memo, hashlib.sha256(joined).digest() + joined)
+    return [joined[start : start + 32] for start in range(0, len(joined), 32)]
+
+
+def _checksum(file: Path) -> bytes:
+    checksum = 0
+    with file.open("rb") as content:
+        while block := content.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return f"{checksum:08x} {file.stat().st_size}".encode()
 
 
 def _file_digest(file: str) -> bytes:
@@ -99,8 +125,8 @@ def _digest(content: bytes) -> str:
 
 
 def _decode(files: list[str], size: Size, target: Path, length: int) -> None:
-    for abandoned in target.parent.glob(f".{target.name}.*"):  # by a process that was killed
-        abandoned.unlink()
+    target.unlink(missing_ok=True)
+    remove_partial_files(target.parent, target.name)
     if (free := shutil.disk_usage(target.parent).free) < length:
         raise BoxpaintError(
             f"{target.parent}: the decoded pictures need {length / 1e6:,.0f} MB, and {free / 1e6:,.0f} MB "
@@ -108,7 +134,7 @@ def _decode(files: list[str], size: Size, target: Path, length: int) -> None:
         )
 
     def squashed(file: str) -> bytes:
-        return open_rgb(file).resize(size, Image.Resampling.BILINEAR).tobytes()
+        return Transform(size).picture(open_rgb(file)).tobytes()
 
     # Plain writes, because a full disk under a writable map is a SIGBUS.
     with written_aside(target) as aside, aside.open("wb") as out:

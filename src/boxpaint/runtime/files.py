@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -12,24 +12,35 @@ from boxpaint.errors import BoxpaintError
 StrPath = str | os.PathLike[str]
 
 
+class WriteError(BoxpaintError):
+    """A file could not be written, as on a full disk."""
+
+
 @contextmanager
 def written_aside(path: Path, sync: bool = True) -> Iterator[Path]:
     """Yield a neighbouring path to write, which replaces `path` once it is whole.
 
     `sync` first waits for the disk, which a file needs if it replaces one that cannot be made again.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
     aside = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield aside
         if sync:
             with aside.open("rb+") as written:
                 os.fsync(written.fileno())
         aside.replace(path)
     except OSError as error:
-        raise BoxpaintError(f"{path}: could not be written: {error.strerror or error}.") from error
+        raise WriteError(f"{path}: could not be written: {error.strerror or error}.") from error
     finally:
-        aside.unlink(missing_ok=True)
+        with suppress(OSError):
+            aside.unlink()
+
+
+def remove_partial_files(folder: Path, name: str = "*") -> None:
+    """Clear what killed processes left of their atomic writes. Hold the lock that those writers take."""
+    for leftover in folder.rglob(f".{name}.[0-9]*.partial"):
+        leftover.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -39,13 +50,14 @@ def write_whole(path: Path, content: bytes) -> None:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Be the only process that writes in `folder`."""
+    """Be the only process that writes in `folder`, and clear what a killed one left half written."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         held = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout as error:
         raise BoxpaintError(f"{folder}: another process is writing here. Wait for it, or stop it.") from error
     with held:
+        remove_partial_files(folder)
         yield
 
 
