@@ -8,6 +8,9 @@ from PIL import Image
 
 Boxes = NDArray[np.float64]  # [O, 4] x0, y0, x1, y1 in fractions of the picture
 
+_SHIFT, _GROWTH = 0.15, 0.1  # the most that jitter moves and resizes a box, in its own size
+_ON_FRAME = 0.005
+
 
 @dataclass(frozen=True)
 class Transform:
@@ -36,3 +39,15 @@ class Transform:
         x0, y0, x1, y1 = self.crop
         boxes = ((boxes - (x0, y0, x0, y0)) / ((x1 - x0, y1 - y0) * 2)).clip(0, 1)
         return boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0) if self.mirror else boxes
+
+
+def jittered(boxes: Boxes, random: np.random.Generator) -> Boxes:
+    """Each box moved and resized a little, within the frame."""
+    sizes = boxes[:, 2:] - boxes[:, :2]
+    centres = boxes[:, :2] + sizes * (0.5 + random.uniform(-_SHIFT, _SHIFT, sizes.shape))
+    sizes = np.minimum(sizes * random.uniform(1 - _GROWTH, 1 + _GROWTH, (len(boxes), 1)), 1)
+    corners = (centres - sizes / 2).clip(0, 1 - sizes)
+    # An edge on the frame stays there: its object is cut off, and would look wrong in the open.
+    on_frame = np.abs(boxes - (0, 0, 1, 1)) < _ON_FRAME
+    moved = np.concatenate([corners, corners + sizes], 1)
+    return np.where(on_frame, (0, 0, 1, 1), moved)

@@ -10,7 +10,7 @@ from boxpaint.errors import BoxpaintError, explain
 from boxpaint.layout import Layout
 from boxpaint.runtime.files import locked, require_known_version, require_unused_folder, write_whole
 from boxpaint.settings import Fraction, Settings
-from boxpaint.synthesis.sampler import Origin
+from boxpaint.synthesis.sampler import SourcePicture
 
 RECIPE_NAME, ORIGINS_NAME = "synthesis.json", "origins.jsonl"
 FORMAT_VERSION = 1
@@ -38,7 +38,7 @@ class _Stored(BaseModel):
 class Entry(BaseModel):
     file: str
     sample: int  # the sampler's number, which runs ahead of the picture's where some were dropped
-    origins: list[Origin]
+    origins: list[SourcePicture]
     layout: Layout
 
 

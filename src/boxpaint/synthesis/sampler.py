@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boxpaint.data.split import Split, mirrored_boxes
+from boxpaint.data.split import Split
+from boxpaint.data.transforms import Boxes, Transform, jittered
 from boxpaint.inference.latents import with_seeds
 from boxpaint.layout import Layout, Object
 from boxpaint.runtime.seeds import derive_seed
@@ -16,21 +17,17 @@ from boxpaint.runtime.seeds import derive_seed
 _RECOMBINED_SHARE = 0.5
 _CUTS = 0.3, 0.7
 _MOST_COVERED = 0.3  # of the smaller box, where two layouts meet
-_SHIFT, _GROWTH = 0.15, 0.1  # the most that jitter moves and resizes a box, in its own size
-_ON_FRAME = 0.005
-
-Boxes = NDArray[np.float64]  # [O, 4]
 
 
 @dataclass(frozen=True)
-class Origin:
+class SourcePicture:
     picture: str  # relative to the folder that holds all of the split's
     mirrored: bool
 
 
 class Sample(NamedTuple):
     layout: Layout  # with every seed filled in
-    origins: list[Origin]
+    origins: list[SourcePicture]
 
 
 class LayoutSampler:
@@ -63,11 +60,13 @@ class LayoutSampler:
                 origins.append(other_origin)
         objects = [
             Object(label=self._split.classes[label], box=box)
-            for label, box in zip(labels.tolist(), _jittered(boxes, random).tolist(), strict=True)
+            for label, box in zip(labels.tolist(), jittered(boxes, random).tolist(), strict=True)
         ]
         return Sample(with_seeds(Layout(objects=objects), self._seed, number), origins)
 
-    def _draw(self, random: np.random.Generator, label: int | None) -> tuple[Boxes, NDArray[np.intp], Origin]:
+    def _draw(
+        self, random: np.random.Generator, label: int | None
+    ) -> tuple[Boxes, NDArray[np.intp], SourcePicture]:
         """The boxes and labels of any picture, or of the picture of any box of a class."""
         split = self._split
         index = int(
@@ -75,9 +74,9 @@ class LayoutSampler:
         )
         rows = split.shown(index, int(random.integers(2**32)))
         mirrored = self._mirror and random.random() < 0.5
-        boxes = mirrored_boxes(split.boxes[rows]) if mirrored else split.boxes[rows]
+        boxes = Transform(mirror=mirrored).boxes(split.boxes[rows])
         name = Path(split.files[index]).relative_to(self._home).as_posix()
-        return boxes, split.labels[rows], Origin(name, mirrored)
+        return boxes, split.labels[rows], SourcePicture(name, mirrored)
 
 
 def _split_at(cut: float, own: Boxes, other: Boxes, anchor: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -98,14 +97,3 @@ def _covered(box: NDArray[np.float64], others: Boxes) -> float:
     shared = (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(1)
     smaller = np.minimum((box[2:] - box[:2]).prod(), (others[:, 2:] - others[:, :2]).prod(1))
     return float((shared / smaller).max())
-
-
-def _jittered(boxes: Boxes, random: np.random.Generator) -> Boxes:
-    sizes = boxes[:, 2:] - boxes[:, :2]
-    centres = boxes[:, :2] + sizes * (0.5 + random.uniform(-_SHIFT, _SHIFT, sizes.shape))
-    sizes = np.minimum(sizes * random.uniform(1 - _GROWTH, 1 + _GROWTH, (len(boxes), 1)), 1)
-    corners = (centres - sizes / 2).clip(0, 1 - sizes)
-    # An edge on the frame stays there: its object is cut off, and would look wrong in the open.
-    on_frame = np.abs(boxes - (0, 0, 1, 1)) < _ON_FRAME
-    moved = np.concatenate([corners, corners + sizes], 1)
-    return np.where(on_frame, (0, 0, 1, 1), moved)
