@@ -14,6 +14,9 @@ def check(
     data: options.Data,
     images: options.Images = None,
     benchmark: options.Benchmark = None,
+    keep: options.Keep = None,
+    drop: options.Drop = None,
+    rename: options.Rename = None,
     size: Annotated[
         str, typer.Option(metavar="128|192x128", help="The size that you will train at.")
     ] = "128",
@@ -36,7 +39,8 @@ def check(
         raise BoxpaintError(
             f"{sheet}: --sheet takes a .png file that does not exist yet. Choose another name."
         )
-    report = check_dataset(read_dataset(data, images, benchmark), training_size)
+    dataset = read_dataset(data, images, benchmark, keep=keep, drop=drop, rename=rename)
+    report = check_dataset(dataset, training_size)
     sheet = sheet or cache_folder() / "sheets" / f"{data.resolve().stem}.png"
     if drawn := report.sheet():
         save_sheet(drawn, sheet)

@@ -15,3 +15,20 @@ Benchmark = Annotated[
         metavar="NAME", help="Apply a benchmark's rules: coco-stuff, coco-stuff-25k or visual-genome."
     ),
 ]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="Use only these classes."),
+]
+Drop = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="Leave out the boxes of these classes."),
+]
+Rename = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--rename",
+        "--merge",
+        metavar="OLD=NEW",
+        help="Rename a class, or merge several with A,B=NEW. May be repeated.",
+    ),
+]

@@ -1,13 +1,13 @@
 """A dataset of boxed pictures, read from whatever its owner has."""
 
 import os
-import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from boxpaint.data.benchmarks import benchmark_named
+from boxpaint.data.classes import Names, Renames, with_chosen_classes, with_used_classes
 from boxpaint.data.frames import to_upright_fractions
 from boxpaint.data.locate import locate, picture_tree, with_unlabelled
 from boxpaint.data.merge import merge_pictures, with_every_split
@@ -26,6 +26,8 @@ __all__ = ["Dataset", "Split", "read_dataset"]
 
 @dataclass(frozen=True)
 class Dataset:
+    """Pictures with boxes, in splits, and the account of what reading them repaired."""
+
     path: Path
     format: str  # or the benchmark's name
     classes: list[str]  # those that have boxes: by id where the source has ids, else by name
@@ -33,18 +35,44 @@ class Dataset:
     splits: dict[str, Split]  # of "train", "val" and "test", those that have pictures
     notes: list[Note]  # what was repaired, assumed or left out
     comparisons: dict[str, str]  # for a benchmark, each split's size against the published one
+    # A dataset's only split is always "train". This is "val" or "test" if its files call it that.
+    stated_split: str = ""
+    # The classes as a YOLO export of the source numbers them, those without boxes included.
+    yolo_names: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
+        """Returns: a line with the format and the size of each split, then a line for each remark."""
         sizes = (f"{name} {len(s):,} pictures, {len(s.boxes):,} boxes" for name, s in self.splits.items())
         heading = f"{self.path}: {self.format}, {len(self.classes):,} classes; {'; '.join(sizes)}"
         return "\n  ".join([heading, *self.remarks()])
 
     def remarks(self) -> list[str]:
+        """Returns: a line for each kind of repair, and for each split of a benchmark."""
         return [*map(str, self.notes), *(f"{name}: {text}" for name, text in self.comparisons.items())]
 
 
-def read_dataset(path: StrPath, images: StrPath | None = None, benchmark: str | None = None) -> Dataset:
-    """Read a dataset's folder or its annotation file. `images` is where the pictures are, if elsewhere."""
+def read_dataset(
+    path: StrPath,
+    images: StrPath | None = None,
+    benchmark: str | None = None,
+    *,
+    keep: Names | None = None,
+    drop: Names | None = None,
+    rename: Renames | None = None,
+) -> Dataset:
+    """Read labelled pictures. The format and the splits are recognised.
+
+    Args:
+        path: A dataset's folder, its zip file or its annotation file.
+        images: The folder of the pictures, if they lie apart from their labels.
+        benchmark: The name of a benchmark whose rules decide which pictures and boxes count.
+        keep: Use only the boxes of these classes.
+        drop: Leave out the boxes of these classes.
+        rename: New names by old name. Classes that get one name are merged.
+
+    Returns:
+        The dataset, with boxes in fractions of the upright pictures.
+    """
     data, notes = Tree(_absolute(path)), Notes()
     if not data.path.exists():
         raise BoxpaintError(f"{path}: does not exist. Give a dataset's folder or its annotation file.")
@@ -63,15 +91,19 @@ def read_dataset(path: StrPath, images: StrPath | None = None, benchmark: str | 
     labels = locate(labels, data, pictures, by_stem, notes)
     if benchmark is None and not data.is_one_file:
         labels = with_unlabelled(labels, pictures, by_stem, notes)
+    for folder in dict.fromkeys([*data.generated, *pictures.generated]):
+        notes.add("folders that Boxpaint generated, left out", folder)
     labels = to_upright_fractions(labels, notes)
     if not labels.pictures:
         raise BoxpaintError(
             "\n  ".join([f"{path}: none of its pictures can be used.", *map(str, notes.values())])
         )
-    labels = merge_pictures(labels, by_stem, notes)
+    labels, stated_split = merge_pictures(labels, by_stem, notes), ""
     if benchmark is None:
-        labels = with_every_split(labels, data, pictures, notes)
-    labels = _with_used_classes(labels, notes)
+        labels, stated_split = with_every_split(labels, data, pictures, notes)
+    labels = with_chosen_classes(labels, keep, drop, rename, notes)
+    yolo_names = sorted(labels.class_ids, key=labels.class_ids.__getitem__)
+    labels = with_used_classes(labels, notes, note_unused=not (keep or drop or rename))
 
     splits, comparisons = _splits(labels, notes), {}
     if benchmark is not None:
@@ -79,27 +111,22 @@ def read_dataset(path: StrPath, images: StrPath | None = None, benchmark: str | 
         comparisons = {
             key: rules.published[key].compare(len(splits[key]), key in full_splits) for key in splits
         }
-    return Dataset(Path(path), name, labels.classes, labels.class_ids, splits, [*notes.values()], comparisons)
+    return Dataset(
+        path=Path(path),
+        format=name,
+        classes=labels.classes,
+        class_ids=labels.class_ids,
+        splits=splits,
+        notes=[*notes.values()],
+        comparisons=comparisons,
+        stated_split=stated_split,
+        yolo_names=yolo_names if labels.class_ids else labels.classes,
+    )
 
 
 def _absolute(path: StrPath) -> Path:
     """Without `..`, but with links kept: the names that the user sees tell splits and folders."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
-
-
-def _with_used_classes(labels: Labels, notes: Notes) -> Labels:
-    used = [labels.classes[index] for index in np.flatnonzero(np.bincount(labels.labels))]
-    for name in sorted({*labels.classes, *labels.class_ids}.difference(used)):
-        notes.add("classes without boxes, left out", repr(name))
-    first_spelling: dict[str, str] = {}
-    for name in used:
-        if (first := first_spelling.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)) != name:
-            notes.add("classes whose names differ only in case or width, kept apart", f"{first!r}, {name!r}")
-    ids = labels.class_ids if all(name in labels.class_ids for name in used) else {}
-    classes = sorted(used, key=lambda name: (ids.get(name, 0), name))
-    index = {name: at for at, name in enumerate(classes)}
-    renumbered = np.array([index.get(name, -1) for name in labels.classes], np.intp)[labels.labels]
-    return replace(labels, labels=renumbered, classes=classes, class_ids={n: ids[n] for n in classes if ids})
 
 
 def _splits(labels: Labels, notes: Notes) -> dict[str, Split]:

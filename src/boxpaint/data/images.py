@@ -10,6 +10,7 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from boxpaint.errors import BoxpaintError
+from boxpaint.formats.records import Levels
 from boxpaint.runtime.files import StrPath
 
 MAX_PIXELS = 175_000_000  # just under where Pillow refuses
@@ -50,7 +51,7 @@ def read_header(path: str) -> tuple[int, int, int]:
     return width, height, orientation if orientation in range(1, 9) else 1
 
 
-def open_rgb(path: StrPath) -> Image.Image:
+def open_rgb(path: StrPath, levels: Levels | None = None) -> Image.Image:
     """The upright picture. What is transparent becomes white."""
     orientation = read_header(str(path))[2]  # the one that the boxes were placed by
     with reading(path), Image.open(path) as stored:

@@ -8,7 +8,7 @@ import numpy as np
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.labels import Labels, first_entries
 from boxpaint.formats.notes import Notes
-from boxpaint.formats.splits import SPLITS
+from boxpaint.formats.splits import SPLITS, split_of_folders
 from boxpaint.formats.tree import Tree
 
 
@@ -46,14 +46,18 @@ def merge_pictures(labels: Labels, one_file_each: bool, notes: Notes) -> Labels:
     return merged.with_boxes(~repeated).with_pictures(is_first)
 
 
-def with_every_split(labels: Labels, data: Tree, pictures: Tree, notes: Notes) -> Labels:
-    """Where no file states a picture's split, its label's folder does, then its own; else it is "train"."""
+def with_every_split(labels: Labels, data: Tree, pictures: Tree, notes: Notes) -> tuple[Labels, str]:
+    """Where no file states a picture's split, its label's folder does, then its own; else it is "train".
+
+    A dataset's only split becomes "train". The second result is then "val" or "test" if it was called that.
+    """
     splits = [
         split or data.split_of(os.path.dirname(source)) or pictures.split_of(os.path.dirname(path))
         for split, source, path in zip(labels.splits, labels.sources, labels.pictures, strict=True)
     ]
     if len(set(splits)) == 1:
-        return replace(labels, splits=["train"] * len(splits))
+        stated = splits[0] or split_of_folders((data.root.name,))
+        return replace(labels, splits=["train"] * len(splits)), "" if stated == "train" else stated
     unstated = np.flatnonzero([not split for split in splits])
     notes.add_each("pictures in no split, added to train", labels.pictures, unstated)
-    return replace(labels, splits=[split or "train" for split in splits])
+    return replace(labels, splits=[split or "train" for split in splits]), ""

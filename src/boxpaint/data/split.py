@@ -10,7 +10,7 @@ from typing import overload
 import numpy as np
 from numpy.typing import NDArray
 
-from boxpaint.formats.records import Record
+from boxpaint.formats.records import Levels, Record
 from boxpaint.layout import Layout, Object
 
 
@@ -25,6 +25,7 @@ class Split(Sequence[Record]):
     labels: NDArray[np.intp]  # [N] index into classes
     classes: list[str]
     objects_shown: int | None = None  # a benchmark's rule: of a picture's objects, draw at most this many
+    levels: Levels | None = None  # the dataset's one scale, for `open_rgb`; None if all pictures are 8-bit
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -50,7 +51,7 @@ class Split(Sequence[Record]):
             for label, box in zip(self.labels[own].tolist(), self.boxes[own].tolist(), strict=True)
         ]
         width, height = self.sizes[index].tolist()
-        return Record(Path(self.files[index]), Layout(objects=objects), (width, height))
+        return Record(Path(self.files[index]), Layout(objects=objects), (width, height), self.levels)
 
     def shown(self, index: int, seed: int = 0) -> NDArray[np.intp]:
         """A picture's rows of `boxes` and `labels`: all of them, or `objects_shown` drawn by the seed."""

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
@@ -109,7 +109,7 @@ def read_file(file: Path, split: str, notes: Notes, keep_crowds: bool = True) ->
     return labels.with_boxes(listed & (keep_crowds | ~crowds))
 
 
-def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int]) -> None:
+def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int], split: str) -> None:
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for image_id, record in enumerate(records, 1):

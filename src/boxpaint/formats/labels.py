@@ -43,6 +43,12 @@ class Labels:
             return self
         return replace(self, owners=self.owners[keep], boxes=self.boxes[keep], labels=self.labels[keep])
 
+    def with_class_names(self, names: Sequence[str]) -> "Labels":
+        """Each class under the name at its place in `names`. Classes that get one name are merged."""
+        index = {name: at for at, name in enumerate(dict.fromkeys(names))}
+        renumbered = np.array([index[name] for name in names], np.intp)[self.labels]
+        return replace(self, labels=renumbered, classes=list(index))
+
     def with_pictures(self, keep: NDArray[np.bool_]) -> "Labels":
         if keep.all():
             return self

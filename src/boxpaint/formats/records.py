@@ -6,12 +6,17 @@ from pathlib import Path
 
 from boxpaint.layout import Box, Layout
 
+Levels = tuple[float, float]  # the values that are black and white in 16-bit and float pictures
+
 
 @dataclass(frozen=True)
 class Record:
+    """A picture's file and its objects."""
+
     path: Path
     layout: Layout
     size: tuple[int, int]  # width and height of the upright picture
+    levels: Levels | None = None  # its dataset's, for `open_rgb`
 
     def pixel_boxes(self) -> Iterator[tuple[str, Box]]:
         """Each object's label and corners, to a ten-thousandth of a pixel."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from boxpaint.errors import BoxpaintError
+from boxpaint.formats.generated import is_generated
 from boxpaint.formats.splits import split_of_folders
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".avif")
@@ -14,10 +15,14 @@ _PEEKED_BYTES = 16_384
 
 
 class Tree:
-    """Everything under DATA if it is a folder, and everything beside it if it is a file."""
+    """Everything under DATA if it is a folder, and everything beside it if it is a file.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    Folders inside it that Boxpaint generated are left out, unless `with_generated` is set.
+    """
+
+    def __init__(self, path: Path, with_generated: bool = False) -> None:
+        self.path, self._with_generated = path, with_generated
+        self.generated: list[str] = []  # the folders left out
         self.is_one_file = path.is_file()
         self.root = path.parent if self.is_one_file else path
         self._walked: set[str] = set()
@@ -60,20 +65,22 @@ class Tree:
             self._walked.add(real)
             inner = []
             try:
-                entries = os.scandir(folder)
+                entries = list(os.scandir(folder))
             except OSError as error:
                 raise BoxpaintError(
                     f"{folder}: {error.strerror}. Make it readable, or move it away."
                 ) from error
-            with entries:
-                for entry in entries:
-                    name = entry.name
-                    if name.startswith(".") or name in ("__MACOSX", "lost+found", "@eaDir"):
-                        continue
-                    if entry.is_dir():
-                        inner.append(entry.path)
-                    else:
-                        found[name[name.rfind(".") :].lower()].append(entry.path)
+            if folder != str(top) and not self._with_generated and is_generated({e.name for e in entries}):
+                self.generated.append(folder)
+                continue
+            for entry in entries:
+                name = entry.name
+                if name.startswith(".") or name in ("__MACOSX", "lost+found", "@eaDir"):
+                    continue
+                if entry.is_dir():
+                    inner.append(entry.path)
+                else:
+                    found[name[name.rfind(".") :].lower()].append(entry.path)
             folders += sorted(inner, reverse=True)
         return found
 

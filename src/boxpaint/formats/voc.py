@@ -1,7 +1,8 @@
 """Pascal VOC: an XML file a picture, and lists of splits in `ImageSets/Main`."""
 
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -35,8 +36,10 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
     return builder.build()
 
 
-def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int]) -> None:
+def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int], split: str) -> None:
+    stems = []
     for record in records:
+        stems.append(os.fsencode(record.path.stem) + b"\n")
         root = Element("annotation")
         _add_texts(root, folder="JPEGImages", filename=record.path.name)
         _add_texts(SubElement(root, "size"), width=record.size[0], height=record.size[1], depth=3)
@@ -48,8 +51,7 @@ def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int])
         indent(root)
         with written_aside(folder / "Annotations" / f"{record.path.stem}.xml", sync=False) as aside:
             aside.write_bytes(tostring(root, "utf-8") + b"\n")
-    stems = "".join(f"{record.path.stem}\n" for record in records)
-    write_whole(folder / "ImageSets" / "Main" / "train.txt", stems.encode())
+    write_whole(folder / "ImageSets" / "Main" / f"{split}.txt", b"".join(stems))
 
 
 def _add_picture(builder: LabelsBuilder, root: Element, file: Path, notes: Notes) -> None:

@@ -1,6 +1,6 @@
 """The formats that labels can be written in."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -13,22 +13,43 @@ from boxpaint.formats.records import Record
 @dataclass(frozen=True)
 class Writer:
     image_folder: str  # where the caller saves the pictures
-    first_id: int  # the format's custom, for classes that bring no id
-    write_labels: Callable[[Path, Sequence[Record], Mapping[str, int]], None]
+    write_labels: Callable[[Path, Iterable[Record], Mapping[str, int], str], None]
+    numbers_by_place: bool = False  # a class's number is its place in a list of names, as in YOLO
 
     def write(
-        self, folder: Path, records: Sequence[Record], classes: Sequence[str], class_ids: Mapping[str, int]
+        self,
+        folder: Path,
+        records: Iterable[Record],
+        classes: Sequence[str],
+        class_ids: Mapping[str, int],
+        *,
+        yolo_names: Sequence[str] = (),
+        validation: Sequence[Record] = (),
     ) -> None:
-        """Write the labels of pictures that are already in `folder / image_folder`."""
-        spare = count(max(class_ids.values(), default=self.first_id - 1) + 1)
-        ids = {name: class_ids[name] if name in class_ids else next(spare) for name in classes}
-        self.write_labels(folder, records, ids)
+        """Write the labels of pictures that are already saved.
+
+        Args:
+            folder: The new dataset's folder.
+            records: The pictures in `folder / image_folder`. They are gone through once.
+            classes: Every class that they may have.
+            class_ids: The source dataset's ids, which COCO keeps.
+            yolo_names: The source dataset's `yolo_names`, which YOLO keeps.
+            validation: Real pictures in `folder / "val" / image_folder`, for a detector to validate on.
+        """
+        if self.numbers_by_place:
+            ids = yolo.class_numbers(classes, class_ids, yolo_names)
+        else:
+            spare = count(max(class_ids.values(), default=0) + 1)
+            ids = {name: class_ids[name] if name in class_ids else next(spare) for name in classes}
+        if validation:
+            self.write_labels(folder / "val", validation, ids, "val")
+        self.write_labels(folder, records, ids, "train")
 
 
 WRITERS = {
-    "coco": Writer("images", 1, coco.write),
-    "yolo": Writer("images", 0, yolo.write),
-    "voc": Writer("JPEGImages", 0, voc.write),
+    "coco": Writer("images", coco.write),
+    "yolo": Writer("images", yolo.write, numbers_by_place=True),
+    "voc": Writer("JPEGImages", voc.write),
 }
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -74,9 +74,7 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
     return builder.build({name: number for number, name in (names or {}).items()} | used)
 
 
-def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int]) -> None:
-    if not all(0 <= number <= MAX_CLASS_ID for number in class_ids.values()):
-        class_ids = {name: number for number, name in enumerate(class_ids)}
+def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int], split: str) -> None:
     for record in records:
         rows = []
         for each in record.layout.objects:
@@ -85,11 +83,24 @@ def write(folder: Path, records: Sequence[Record], class_ids: Mapping[str, int])
             rows.append(f"{class_ids[each.label]} {' '.join(f'{number:.8f}' for number in numbers)}\n")
         with written_aside(folder / "labels" / f"{record.path.stem}.txt", sync=False) as aside:
             aside.write_bytes("".join(rows).encode())
-    # A class's number is its place among the names, so a gap in the ids needs a name too.
-    named = {number: name for name, number in class_ids.items()}
-    names = [named.get(number, f"unused-{number}") for number in range(max(named, default=-1) + 1)]
-    config = {"train": "images", "val": "images", "nc": len(names), "names": names}
-    write_whole(folder / "data.yaml", yaml.safe_dump(config, sort_keys=False).encode())
+    if split == "train":
+        has_validation = (folder / "val" / "labels").is_dir()
+        validation = "val: val/images" if has_validation else "# val: add the folder of your real pictures"
+        names = yaml.safe_dump({"nc": len(class_ids), "names": list(class_ids)}, sort_keys=False)
+        write_whole(folder / "data.yaml", f"train: images\n{validation}\n{names}".encode())
+
+
+def class_numbers(
+    classes: Sequence[str], class_ids: Mapping[str, int], yolo_names: Sequence[str]
+) -> dict[str, int]:
+    """Each name's number, from 0 without gaps, as a YOLO export of the source would have it."""
+    if not yolo_names:
+        # Ids from 0 are YOLO's own, where a gap is a class without boxes. Others only give the order.
+        named = {number: name for name, number in class_ids.items()}
+        is_yolo = min(named, default=1) == 0 and max(named) <= MAX_CLASS_ID
+        numbers = range(max(named) + 1) if is_yolo else sorted(named)
+        yolo_names = [named.get(number, f"unused-{number}") for number in numbers]
+    return {name: number for number, name in enumerate(dict.fromkeys([*yolo_names, *classes]))}
 
 
 def _label_files(tree: Tree) -> list[Path]:
