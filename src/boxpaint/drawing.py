@@ -20,7 +20,7 @@ Colour = tuple[int, int, int]
 _PAPER: Colour = (255, 255, 255)
 _CANVAS: Colour = (243, 243, 240)
 _INK: Colour = (30, 30, 30)
-_TILE_SIDE = 192
+_LEAST_TILE_SIDE, _MOST_TILE_SIDE = 192, 640
 _GAP = 4
 _HEADING_HEIGHT = 20
 
@@ -32,8 +32,8 @@ def distinct_colour(index: int) -> Colour:
 
 
 def tile_size(size: tuple[int, int]) -> tuple[int, int]:
-    """The size at which a sheet shows a picture: enlarged until labels can be read, never shrunk."""
-    scale = max(_TILE_SIDE / max(size), 1)
+    """The size at which a sheet shows a picture: large enough for labels, and small enough for many."""
+    scale = min(max(max(size), _LEAST_TILE_SIDE), _MOST_TILE_SIDE) / max(size)
     return round(size[0] * scale), round(size[1] * scale)
 
 
@@ -67,11 +67,11 @@ def draw_layout(layout: Layout, classes: Sequence[str], size: tuple[int, int]) -
     return draw_boxes(Image.new("RGB", tile_size(size), _CANVAS), layout, classes)
 
 
-def draw_masks(masks: NDArray[np.float32]) -> Image.Image:
+def draw_masks(masks: NDArray[np.float32], colours: Sequence[Colour] | None = None) -> Image.Image:
     """Masks [O, H, W] in one picture: a colour an object, mixed where they overlap, black where none is."""
-    colours = np.array([distinct_colour(index) for index in range(len(masks))]).reshape(-1, 3)
+    palette = np.reshape(colours or [distinct_colour(index) for index in range(len(masks))], (-1, 3))
     shares = masks / np.maximum(masks.sum(0), 1)
-    return Image.fromarray(np.tensordot(shares, colours, (0, 0)).round().astype(np.uint8))
+    return Image.fromarray(np.tensordot(shares, palette, (0, 0)).round().astype(np.uint8))
 
 
 def contact_sheet(

@@ -79,3 +79,9 @@ def test_mistakes_are_named(boxes, progress, message):
 def test_an_unknown_schedule_gets_the_nearest_names():
     with pytest.raises(ValueError, match="Nearest names: 'linear'"):
         ObjBlur(schedule="liner")
+
+
+@pytest.mark.parametrize("progress", [0, 1])
+def test_widths_and_heights_are_not_taken_for_corners(progress):
+    with pytest.raises(BoxpaintError, match="two corners"):
+        ObjBlur()(torch.rand(1, 3, 8, 8), [[[0.1, 0.1, 0.5, 0.5], [0.6, 0.2, 0.25, 0.5]]], progress)

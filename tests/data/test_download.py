@@ -1,5 +1,6 @@
 """Downloads, from a server on this computer only."""
 
+import gzip
 import io
 import random
 import threading
@@ -22,11 +23,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         content = self.server.files[self.path]
+        if compresses := "gzip" in self.headers.get("Accept-Encoding", ""):
+            content = gzip.compress(content, mtime=0)
         asked = self.server.takes_ranges and self.headers["Range"]
         first, last = map(int, asked.removeprefix("bytes=").split("-")) if asked else (0, len(content) - 1)
         body = content[first : last + 1]
         self.send_response(206 if asked else 200)
         self.send_header("Content-Length", str(len(body)))
+        if compresses:
+            self.send_header("Content-Encoding", "gzip")
         if asked:
             self.send_header("Content-Range", f"bytes {first}-{last}/{len(content)}")
             self.send_header("Accept-Ranges", "bytes")

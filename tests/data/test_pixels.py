@@ -8,6 +8,7 @@ from PIL import Image
 from boxpaint import BoxpaintError, read_dataset
 from boxpaint.data import pixels
 from boxpaint.data.pixels import load_pixels
+from boxpaint.runtime.cache import cache_folder
 from boxpaint.size import Size
 
 SIZE = Size(48, 32)
@@ -50,10 +51,25 @@ def test_the_key_follows_content_and_size(folder):
     np.testing.assert_array_equal(changed.array[0], changed.array[1])
 
 
-def test_a_cache_file_that_was_cut_short_is_made_again(folder):
-    expected = np.array(load(folder).array)
-    next(pixels.cache_folder().rglob("*.rgb")).write_bytes(b"short")
-    np.testing.assert_array_equal(load(folder).array, expected)
+@pytest.mark.parametrize("ending", ["rgb", "digest", "crc32"])
+@pytest.mark.parametrize(
+    "damage", [lambda old: old[:5], lambda old: bytes(len(old)), lambda old: b"\xff" * 32]
+)
+def test_a_damaged_cache_file_is_made_again(folder, ending, damage):
+    first = load(folder)
+    expected, file = np.array(first.array), next(cache_folder().rglob(f"*.{ending}"))
+    file.write_bytes(damage(file.read_bytes()))
+    again = load(folder)
+    np.testing.assert_array_equal(again.array, expected)
+    assert again.key == first.key
+
+
+def test_a_cache_that_cannot_be_written_is_named(folder):
+    split = read_dataset(folder).splits["train"]
+    cache_folder().mkdir(exist_ok=True)
+    (cache_folder() / "pixels").touch()
+    with pytest.raises(BoxpaintError, match="Set BOXPAINT_CACHE"):
+        load_pixels(split, SIZE)
 
 
 def test_every_truncated_picture_is_named_and_nothing_is_cached(folder):
@@ -61,7 +77,7 @@ def test_every_truncated_picture_is_named_and_nothing_is_cached(folder):
         file.write_bytes(file.read_bytes()[:-500])
     with pytest.raises(BoxpaintError, match=r"1\.jpg: .*truncated.*\n.*3\.jpg"):
         load(folder)
-    assert not list(pixels.cache_folder().rglob("*.rgb*"))
+    assert not list(cache_folder().rglob("*.rgb*"))
 
 
 def test_a_picture_removed_after_reading_is_named(folder):

@@ -1,8 +1,12 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import re
 import sys
+from pkgutil import resolve_name
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from boxpaint.cli.check import check
 from boxpaint.cli.compare import compare
@@ -17,6 +21,19 @@ from boxpaint.cli.study import study, tally
 from boxpaint.cli.synthesize import synthesize
 from boxpaint.cli.train import train
 from boxpaint.errors import BoxpaintError
+
+
+class Command(TyperCommand):
+    """In an option's help, `{module:TABLE}` lists that table's names. It is imported only to show help."""
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        for option in self.params:
+            if text := getattr(option, "help", None):
+                vars(option)["help"] = re.sub(
+                    r"\{([\w.]+:\w+)\}", lambda m: ", ".join(resolve_name(m[1])), text
+                )
+        super().format_help(ctx, formatter)
+
 
 app = typer.Typer(
     help="Paint a picture from a layout: boxes with class names.",
@@ -39,13 +56,15 @@ for command in (
     tally,
     export,
 ):
-    app.command()(command)
-app.command("import")(import_checkpoint)
+    app.command(cls=Command)(command)
+app.command("import", cls=Command)(import_checkpoint)
 
 
 def main() -> None:
     try:
         app(prog_name="boxpaint")
     except (BoxpaintError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        from boxpaint.runtime.terminal import say
+
+        say(f"Error: {error}")
         sys.exit(2)

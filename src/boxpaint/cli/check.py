@@ -28,9 +28,9 @@ def check(
 ) -> None:
     """Show what a dataset holds, and all that reading it repairs or leaves out."""
     from boxpaint.data.dataset import read_dataset
-    from boxpaint.data.pixels import cache_folder
     from boxpaint.data.report import check_dataset
     from boxpaint.drawing import save_sheet
+    from boxpaint.runtime.cache import cache_folder
     from boxpaint.runtime.terminal import say
     from boxpaint.size import parse_size
 

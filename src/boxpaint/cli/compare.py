@@ -26,7 +26,7 @@ def compare(
             f"{out}: --out takes a .png, .svg or .pdf that does not exist yet. Choose another."
         )
 
-    from boxpaint.data.pixels import cache_folder
+    from boxpaint.runtime.cache import cache_folder
     from boxpaint.runtime.terminal import say
     from boxpaint.training.comparison import compare_runs
 

@@ -35,12 +35,16 @@ class ObjBlur(Blurring):
         progress: float,
         generator: torch.Generator | None = None,
     ) -> Tensor:
-        """Blur images [B, C, H, W], floats in any range or uint8. The input is never written to.
+        """Blur each picture's objects or its background.
 
         Args:
+            images: [B, C, H, W], floats in any range or uint8. They are never written to.
             boxes: an [O, 4] for each image, or one [B, O, 4] padded with zeros; x0, y0, x1, y1 in fractions.
             progress: the share of training done.
-            generator: the source of the coins, on the images' device. Default: torch's own.
+            generator: decides between objects and background, on the images' device. Default: torch's own.
+
+        Returns:
+            Images of the same shape and type; `images` itself once the curriculum is over.
         """
         if images.ndim != 4 or len(boxes) != len(images):
             raise BoxpaintError(
@@ -51,8 +55,8 @@ class ObjBlur(Blurring):
         blurred = self.blurred(images, progress)
         if blurred is images:
             return images
-        coins = torch.rand(len(images), 1, 1, generator=generator, device=images.device)
-        keep = cover(padded, *images.shape[2:]) != (coins < self.p_objects)
+        chances = torch.rand(len(images), 1, 1, generator=generator, device=images.device)
+        keep = cover(padded, *images.shape[2:]) != (chances < self.p_objects)
         return torch.where(keep[:, None], images, blurred)
 
     def ease(
@@ -74,8 +78,18 @@ def _padded(boxes: Tensor | Sequence[Tensor | ArrayLike]) -> Tensor:
         boxes = pad_sequence([each.reshape(-1, 4) for each in each_image], batch_first=True)
     if boxes.ndim != 3 or boxes.shape[2] != 4:
         raise BoxpaintError(f"ObjBlur takes boxes [B, O, 4] or a list of [O, 4], not {list(boxes.shape)}.")
-    if boxes.is_cpu and (boxes > 1 + MAX_OVERSHOOT).any():  # looking at boxes on a GPU would stall it
+    if boxes.is_cpu:  # looking at boxes on a GPU would stall it
+        _require_corners(boxes)
+    return boxes
+
+
+def _require_corners(boxes: Tensor) -> None:
+    if (boxes > 1 + MAX_OVERSHOOT).any():
         raise BoxpaintError(
             "ObjBlur takes boxes in fractions from 0 to 1: divide pixels by the image's size."
         )
-    return boxes
+    if (backwards := (boxes[..., 2:] < boxes[..., :2]).any(-1)).any():
+        raise BoxpaintError(
+            f"ObjBlur takes boxes as two corners, x0, y0, x1, y1, and {boxes[backwards][0].tolist()} ends "
+            "before it starts. Convert widths and heights with torchvision.ops.box_convert."
+        )

@@ -112,7 +112,13 @@ def _fetch(url: str, target: Path) -> None:
     downloader = pypdl.Pypdl(allow_reuse=True, logger=logger)
     try:
         future = downloader.start(
-            url, str(partial), retries=_RETRIES, block=False, display=False, proxy=proxy
+            url,
+            str(partial),
+            retries=_RETRIES,
+            block=False,
+            display=False,
+            proxy=proxy,
+            headers={"Accept-Encoding": "identity"},  # a range of a compressed answer cannot be unpacked
         )
         with terminal.progress(target.name, 100) as bar:
             while not downloader.completed:

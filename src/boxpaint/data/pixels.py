@@ -7,13 +7,11 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import platformdirs
 from filelock import FileLock
 from numpy.typing import NDArray
 
@@ -22,7 +20,8 @@ from boxpaint.data.split import Split
 from boxpaint.data.transforms import Transform
 from boxpaint.errors import BoxpaintError
 from boxpaint.runtime import terminal
-from boxpaint.runtime.files import WriteError, remove_partial_files, write_whole, written_aside
+from boxpaint.runtime.cache import writing_cache
+from boxpaint.runtime.files import remove_partial_files, write_whole, written_aside
 from boxpaint.size import Size
 
 _DECODING_VERSION = 1  # raise it when the same file would decode to other pixels
@@ -39,35 +38,18 @@ class Pixels:
     key: str  # of the pictures' content, in order, and the size
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("BOXPAINT_CACHE") or platformdirs.user_cache_dir("boxpaint")).expanduser()
-
-
-@contextmanager
-def writing_cache(name: str) -> Iterator[Path]:
-    """Yield a folder in the cache. If it cannot be written, the error says how to move the cache."""
-    folder = cache_folder() / name
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        yield folder
-    except (OSError, WriteError) as error:
-        cause = error.__cause__ if isinstance(error, WriteError) else error
-        raise BoxpaintError(
-            f"{folder}: the cache cannot be written ({getattr(cause, 'strerror', None) or cause}). "
-            "Set BOXPAINT_CACHE to a writable folder with free space."
-        ) from error
-
-
 def load_pixels(split: Split, size: Size) -> Pixels:
     """The split's pictures at `size`. They are decoded again if the cached ones are damaged."""
     content = _digest(b"".join(file_digests(split.files)))
     key = _digest(f"{content} {size} {_DECODING_VERSION}".encode())
     shape = len(split), size.height, size.width, 3
+    # Stored runs know their data by `key`, so only the file's name takes in the scale of deep pictures.
+    name = key if split.levels is None else _digest(f"{key} {split.levels}".encode())
     # Of several processes one decodes, and the others wait.
-    with writing_cache("pixels") as folder, FileLock(folder / f"{key}.lock"):
-        file, checksum = folder / f"{key}.rgb", folder / f"{key}.crc32"
+    with writing_cache("pixels") as folder, FileLock(folder / f"{name}.lock"):
+        file, checksum = folder / f"{name}.rgb", folder / f"{name}.crc32"
         if not (file.exists() and checksum.exists() and checksum.read_bytes() == _checksum(file)):
-            _decode(split.files, size, file, math.prod(shape))
+            _decode(split, size, file, math.prod(shape))
             write_whole(checksum, _checksum(file))
     return Pixels(np.memmap(file, np.uint8, "r", shape=shape), key)
 
@@ -124,7 +106,7 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _decode(files: list[str], size: Size, target: Path, length: int) -> None:
+def _decode(split: Split, size: Size, target: Path, length: int) -> None:
     target.unlink(missing_ok=True)
     remove_partial_files(target.parent, target.name)
     if (free := shutil.disk_usage(target.parent).free) < length:
@@ -134,11 +116,11 @@ def _decode(files: list[str], size: Size, target: Path, length: int) -> None:
         )
 
     def squashed(file: str) -> bytes:
-        return Transform(size).picture(open_rgb(file)).tobytes()
+        return Transform(size).picture(open_rgb(file, split.levels)).tobytes()
 
     # Plain writes, because a full disk under a writable map is a SIGBUS.
     with written_aside(target) as aside, aside.open("wb") as out:
-        out.writelines(_whole(each_picture("Decoding pictures", squashed, files)))
+        out.writelines(_whole(each_picture("Decoding pictures", squashed, split.files)))
 
 
 def _whole(results: Iterator[bytes | DamagedPictureError]) -> Iterator[bytes]:

@@ -10,7 +10,6 @@ import numpy as np
 from boxpaint.data.dataset import Dataset, read_dataset
 from boxpaint.data.holdout import with_validation
 from boxpaint.data.named_layouts import choose_split
-from boxpaint.data.pixels import cache_folder
 from boxpaint.data.split import Split
 from boxpaint.drawing import as_tile, draw_layout
 from boxpaint.errors import BoxpaintError, unknown_name
@@ -24,6 +23,7 @@ from boxpaint.evaluation.study import Study
 from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents
 from boxpaint.inference.model import Model, load
+from boxpaint.runtime.cache import cache_folder
 from boxpaint.runtime.devices import DeviceLike, choose_device
 from boxpaint.runtime.files import StrPath
 from boxpaint.runtime.terminal import say

@@ -1,5 +1,7 @@
-"""Messages and progress, all on standard error."""
+"""Results on standard output, and messages and progress on standard error."""
 
+import re
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +17,18 @@ _SECONDS_BETWEEN_LINES = 15
 
 
 def say(message: str) -> None:
-    console.print(message)
+    console.print(printable(message, console.encoding))
+
+
+def show(result: object) -> None:
+    """Print a command's result."""
+    print(printable(str(result), sys.stdout.encoding or "utf-8"))
+
+
+def printable(text: str, encoding: str = "utf-8") -> str:
+    """Names may hold control characters, or ones that the output cannot encode. Both appear as escapes."""
+    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", text)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 class Bar:
@@ -25,7 +38,7 @@ class Bar:
         self._display, self._title, self._total = display, title, total
         self._done = self._done_at_start = done
         self._started = self._last_line = time.monotonic()
-        self._task = display.add_task(title, total=total, status="")
+        self._task = display.add_task(printable(title), total=total, status="")
 
     def advance(self, amount: float = 1) -> None:
         self.update(self._done + amount)
@@ -36,7 +49,7 @@ class Bar:
         if done > self._done_at_start:
             left = (self._total - done) * (now - self._started) / (done - self._done_at_start)
             note = f"{timedelta(seconds=round(max(left, 0)))} left  {note}"
-        self._display.update(self._task, completed=done, status=note)
+        self._display.update(self._task, completed=done, status=printable(note))
         if not console.is_terminal and now - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._last_line = now
             say(f"{self._title} {done / self._total:.0%}  {note}")

@@ -15,7 +15,6 @@ from pydantic import Field
 from torch import Tensor
 
 from boxpaint.data.dataset import Dataset
-from boxpaint.data.pixels import cache_folder
 from boxpaint.errors import BoxpaintError
 from boxpaint.evaluation.extractors import KINDS, Network, load_network
 from boxpaint.evaluation.features import extract, features_of
@@ -26,6 +25,7 @@ from boxpaint.inference.latents import with_seeds
 from boxpaint.inference.model import Model
 from boxpaint.pretrained import is_at_hand
 from boxpaint.runtime import distributed
+from boxpaint.runtime.cache import cache_folder
 from boxpaint.runtime.files import write_whole
 from boxpaint.runtime.terminal import say
 from boxpaint.settings import Settings
