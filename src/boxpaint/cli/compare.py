@@ -26,11 +26,12 @@ def compare(
             f"{out}: --out takes a .png, .svg or .pdf that does not exist yet. Choose another."
         )
 
+    from boxpaint.evaluation.compare import compare_runs
     from boxpaint.runtime.cache import cache_folder
     from boxpaint.runtime.terminal import say
-    from boxpaint.training.comparison import compare_runs
+    from boxpaint.training.run import Run
 
-    comparison = compare_runs(runs, None if metrics is None else metrics.split(","))
+    comparison = compare_runs(list(map(Run, runs)), None if metrics is None else metrics.split(","))
     out = out or cache_folder() / "sheets" / "comparison.png"
     comparison.plot(out)
     print(json.dumps(comparison.as_json() | {"plot": str(out)}, indent=2) if as_json else comparison)

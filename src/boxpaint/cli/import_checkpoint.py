@@ -22,4 +22,4 @@ def import_checkpoint(
     require_new_file(out)
     model = boxpaint.import_checkpoint(checkpoint, vocab)
     model.save(out)
-    say(f"{out}: {model.size}, width {model.generator.settings.width}, {len(model.classes)} classes.")
+    say(f"{out}: {model.size}, {len(model.classes)} classes.")

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from boxpaint.errors import BoxpaintError
+from boxpaint.registry import PRESETS
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, a run's folder, or cells.")]
 Device = Annotated[
@@ -18,7 +19,7 @@ Seed = Annotated[int, typer.Option(metavar="S", help="The source of all that is 
 Split = Annotated[
     str | None, typer.Option(metavar="NAME", help="A dataset's split. Default: val, if it has one.")
 ]
-Preset = Annotated[str, typer.Option(metavar="NAME", help="fast, lama, lostgan-v1 or lostgan-v2.")]
+Preset = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(PRESETS)}.")]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]

@@ -26,7 +26,7 @@ def train(
     benchmark: Benchmark = None,
     device: Device = None,
     accumulate: Annotated[
-        int, typer.Option(metavar="K", min=1, help="Take each batch in K parts, to need less memory.")
+        int, typer.Option(metavar="K", min=1, help="Take each batch in K micro-batches, to need less memory.")
     ] = 1,
     compile: Annotated[
         bool, typer.Option("--compile", help="Use torch.compile and CUDA graphs. Starting takes minutes.")

@@ -2,68 +2,81 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from boxpaint.data.pixels import load_pixels
 from boxpaint.data.split import Split, mirrored_boxes
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.runtime import distributed
 from boxpaint.runtime.devices import upload
 from boxpaint.runtime.seeds import derive_seed
+from boxpaint.size import Size
 
 
 class Batch(NamedTuple):
     images: Tensor  # [B, 3, H, W] from -1 to 1, channels last
     layouts: LayoutBatch
+    extra: Any = None  # a family's own, which only its generator and loss terms read
 
 
 class Batches:
-    """An epoch shows every picture once as it is and, with `mirror`, once mirrored, in a fresh order."""
+    """A source of batches. A subclass makes each example from the seed and its position in the run alone."""
 
-    def __init__(
-        self,
-        split: Split,
-        pixels: NDArray[np.uint8],
-        batch_size: int,
-        mirror: bool,
-        seed: int,
-        device: torch.device,
-    ) -> None:
-        self._split, self._pixels, self._batch_size = split, pixels, batch_size
-        self._seed, self._device = seed, device
-        self._epoch_length = len(split) * (2 if mirror else 1)
-        self._epoch, self._order = -1, np.empty(0, np.int64)
+    key: str  # a digest of the pictures, by which a run knows its data again
+
+    def __init__(self, split: Split, batch_size: int, seed: int, device: torch.device) -> None:
+        self.split, self.batch_size, self.seed, self.device = split, batch_size, seed, device
+
+    def read(self, positions: range) -> Batch:
+        """The examples at these positions, on the device."""
+        raise NotImplementedError
 
     def __getitem__(self, step: int) -> Batch:
-        return self.part(step, 0, 1)
+        return self.micro_batch(step, 0, 1)
 
     def __iter__(self) -> Iterator[Batch]:
         return map(self.__getitem__, count())
 
-    def part(self, step: int, index: int, parts: int) -> Batch:
+    def micro_batch(self, step: int, index: int, parts: int) -> Batch:
         """Only this part is read. However many parts there are, together they are the same batch."""
+        whole = range(step * self.batch_size, (step + 1) * self.batch_size)
+        return self.read(whole[distributed.shard(len(whole), index, parts)])
+
+
+class WholePictures(Batches):
+    """An epoch shows every picture once as it is and, with `mirror`, once mirrored, in a fresh order."""
+
+    def __init__(
+        self, split: Split, size: Size, batch_size: int, mirror: bool, seed: int, device: torch.device
+    ) -> None:
+        super().__init__(split, batch_size, seed, device)
+        pixels = load_pixels(split, size)
+        self._pixels, self.key = pixels.array, pixels.key
+        self._epoch_length = len(split) * (2 if mirror else 1)
+        self._epoch, self._order = -1, np.empty(0, np.int64)
+
+    def read(self, positions: range) -> Batch:
         images, boxes, labels = [], [], []
-        whole = range(step * self._batch_size, (step + 1) * self._batch_size)
-        for position in whole[distributed.shard(len(whole), index, parts)]:
-            mirrored, index = divmod(self._shuffled(position), len(self._split))
-            objects = self._split.shown(index, derive_seed(self._seed, "shown", position))
-            image, corners = self._pixels[index], self._split.boxes[objects]
+        for position in positions:
+            mirrored, index = divmod(self._shuffled(position), len(self.split))
+            objects = self.split.shown(index, derive_seed(self.seed, "shown", position))
+            image, corners = self._pixels[index], self.split.boxes[objects]
             if mirrored:
                 image = image.take(np.arange(image.shape[1])[::-1], 1)  # far faster than copying [:, ::-1]
                 corners = mirrored_boxes(corners)
             images.append(image)
             boxes.append(corners)
-            labels.append(self._split.labels[objects])
-        pixels = upload(torch.from_numpy(np.stack(images)), self._device).permute(0, 3, 1, 2)
-        return Batch(pixels.float().div_(127.5).sub_(1), LayoutBatch.pad(boxes, labels).to(self._device))
+            labels.append(self.split.labels[objects])
+        pixels = upload(torch.from_numpy(np.stack(images)), self.device).permute(0, 3, 1, 2)
+        return Batch(pixels.float().div_(127.5).sub_(1), LayoutBatch.pad(boxes, labels).to(self.device))
 
     def _shuffled(self, position: int) -> int:
         epoch, place = divmod(position, self._epoch_length)
         if epoch != self._epoch:
-            random = np.random.default_rng(derive_seed(self._seed, "epoch", epoch))
+            random = np.random.default_rng(derive_seed(self.seed, "epoch", epoch))
             self._epoch, self._order = epoch, random.permutation(self._epoch_length)
         return int(self._order[place])

@@ -10,8 +10,7 @@ from torch import Tensor, nn
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.inference.model import Model
-from boxpaint.models.lama.generator import Draws, Generator
-from boxpaint.models.lama.settings import Z
+from boxpaint.models.base import Generator, Inputs
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.spectral import fold_for_inference
 from boxpaint.runtime.extras import import_extra
@@ -40,14 +39,14 @@ class _Graph(nn.Module):
     ) -> Tensor:
         valid = labels >= 0
         layouts = _EveryPlace(boxes * valid[..., None], labels.clamp(min=0), valid, slots=torch.empty(0))
-        return self.generator(layouts, Draws(z_image, layouts.pack(z_objects), noise)).images
+        return self.generator.paint(layouts, Inputs(z_image, layouts.pack(z_objects), noise)).images
 
 
 def export_onnx(model: Model, path: StrPath) -> None:
     """Write the graph, with the class names in its metadata. A label of -1 is padding."""
-    if model.generator.settings.adaption == "convlstm":
+    if not model.capabilities.onnx:
         raise BoxpaintError(
-            "a ConvLSTM adaption loops over objects, so it cannot be exported for any number of them."
+            f"this {model.family} model cannot be exported: no one ONNX graph paints all its layouts."
         )
     import_extra("onnxscript", "export")
     graph = _Graph(deepcopy(model.generator).cpu())
@@ -56,8 +55,8 @@ def export_onnx(model: Model, path: StrPath) -> None:
     inputs = {
         "boxes": (torch.zeros(2, 3, 4), {0: batch, 1: objects}),
         "labels": (torch.zeros(2, 3, dtype=torch.int64), {0: batch, 1: objects}),
-        "z_image": (torch.zeros(2, Z), {0: batch}),
-        "z_objects": (torch.zeros(2, 3, Z), {0: batch, 1: objects}),
+        "z_image": (torch.zeros(2, graph.generator.latent_width), {0: batch}),
+        "z_objects": (torch.zeros(2, 3, graph.generator.latent_width), {0: batch, 1: objects}),
         "noise": (torch.zeros(2, graph.generator.noise_length), {0: batch}),
     }
     examples, shapes = zip(*inputs.values(), strict=True)

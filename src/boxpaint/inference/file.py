@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Annotated
 
 import safetensors.torch
-from pydantic import Field, ValidationError
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.layout import Layout
-from boxpaint.models.lama.generator import Generator
-from boxpaint.models.lama.settings import GeneratorSettings
-from boxpaint.runtime.files import require_known_version, write_whole
+from boxpaint.models.base import FamilySettings, Generator
+from boxpaint.registry import FAMILIES
+from boxpaint.runtime.files import require_known_version
 from boxpaint.settings import Settings
 
 MODEL_NAME = "model.safetensors"
@@ -23,7 +23,7 @@ _HEADER_KEY = "boxpaint"  # a single key, as safetensors writes several in an or
 
 class Header(Settings):
     format_version: int = FORMAT_VERSION
-    generator: GeneratorSettings
+    generator: Annotated[SerializeAsAny[FamilySettings], BeforeValidator(FAMILIES.parse)]
     classes: Annotated[list[str], Field(min_length=1)]
     class_ids: dict[str, int]
     examples: list[Layout] = Field(default_factory=list)
@@ -44,11 +44,12 @@ def find_model(path: Path) -> Path:
     )
 
 
-def write_model(path: Path, header: Header, generator: Generator) -> None:
+def model_bytes(header: Header, generator: Generator) -> bytes:
     weights = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
-    write_whole(
-        path, safetensors.torch.save(weights, {_HEADER_KEY: header.model_dump_json(exclude_none=True)})
-    )
+    # Leaving None out is safe only where it is the default, as it is throughout a layout.
+    document = header.model_dump(mode="json", exclude_none=True)
+    document["generator"] = header.generator.model_dump(mode="json")
+    return safetensors.torch.save(weights, {_HEADER_KEY: json.dumps(document, separators=(",", ":"))})
 
 
 def read_model(path: Path) -> tuple[Header, Generator]:
@@ -56,19 +57,28 @@ def read_model(path: Path) -> tuple[Header, Generator]:
         with safe_open(path, "pt") as file:
             document = json.loads((file.metadata() or {})[_HEADER_KEY])
             require_known_version(path, document["format_version"], FORMAT_VERSION)
+            if (family := document["generator"].get("family", "lama")) not in FAMILIES:
+                raise BoxpaintError(
+                    f"{path}: is a model of the family {family!r}, and this Boxpaint has {', '.join(FAMILIES)}. "
+                    "Upgrade Boxpaint, or first import the code that registers that family."
+                )
             header = Header.model_validate(document)
             # Copies, so that the model outlives changes to its file.
             weights = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except ValidationError as error:
         raise BoxpaintError(f"{path}: the model's header is damaged ({explain(error)}).") from error
-    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+    except (SafetensorError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise BoxpaintError(
             f"{path}: is not a Boxpaint model, or is cut short. Give a run's folder or its {MODEL_NAME}."
         ) from error
     try:
-        generator = Generator.from_weights(header.generator, weights)
-        if len(generator.classes) != len(header.classes):
-            raise KeyError("classes")
+        generator = header.generator.restore(len(header.classes), weights)
     except (RuntimeError, KeyError, TypeError) as error:
         raise BoxpaintError(f"{path}: the weights do not fit the header: the file is damaged.") from error
+    for name, tensor in weights.items():
+        if not tensor.isfinite().all():
+            raise BoxpaintError(
+                f"{path}: is damaged: {name} holds values that are not finite. Copy the file again, or give "
+                "its run's command again, which rebuilds it."
+            )
     return header, generator

@@ -12,8 +12,8 @@ from boxpaint.errors import BoxpaintError
 from boxpaint.formats.sg2im import read_vocabulary
 from boxpaint.inference.coco_stuff import COCO_STUFF_IDS, COCO_STUFF_ROWS
 from boxpaint.inference.model import Model
-from boxpaint.models.lama.generator import Generator
-from boxpaint.models.lama.settings import GeneratorSettings, paper_generator
+from boxpaint.models.lama.generator import LamaSettings
+from boxpaint.models.lama.paper import paper_generator
 from boxpaint.nn.norm import GROUPS
 from boxpaint.runtime.files import StrPath
 from boxpaint.size import Size
@@ -50,7 +50,15 @@ _BLOCK = re.compile(r"\bres\.?(\d)(?:\.model)?\b")  # `res2`, but `res.2.model` 
 
 
 def import_checkpoint(checkpoint: StrPath, vocab: StrPath | None = None) -> Model:
-    """A model from one of the authors' files. Visual Genome models need sg2im's `vocab.json`."""
+    """Read one of the generator files that LAMA's authors publish.
+
+    Args:
+        checkpoint: the `.pth` file.
+        vocab: sg2im's `vocab.json`, which a Visual Genome model needs for its class names.
+
+    Returns:
+        The model, on the CPU.
+    """
     path = Path(checkpoint)
     theirs = _read(path)
     blocks = sorted({found[1] for key in theirs if (found := _BLOCK.search(key))})
@@ -62,7 +70,7 @@ def import_checkpoint(checkpoint: StrPath, vocab: StrPath | None = None) -> Mode
     settings = _settings(path, weights, len(blocks))
     rows = len(weights["classes"])
     with torch.device("meta"):
-        expected = Generator(settings, rows).state_dict()
+        expected = settings.build(rows).state_dict()
     faults = [
         *(
             f"{key} is unknown"
@@ -85,7 +93,7 @@ def import_checkpoint(checkpoint: StrPath, vocab: StrPath | None = None) -> Mode
         settings = settings.model_copy(update={"background": "object"})
         weights["background"] = weights["classes"][0].clone()
     weights["classes"] = weights["classes"][list(ids.values())]
-    return Model(Generator.from_weights(settings, weights), list(ids), ids)
+    return Model(settings.restore(len(ids), weights), list(ids), ids)
 
 
 def _read(path: Path) -> Mapping[str, Tensor]:
@@ -119,7 +127,7 @@ def _renamed(key: str, blocks: list[str]) -> str:
     return key
 
 
-def _settings(path: Path, weights: Mapping[str, Tensor], block_count: int) -> GeneratorSettings:
+def _settings(path: Path, weights: Mapping[str, Tensor], block_count: int) -> LamaSettings:
     if not {"classes", "norm.weight", "adaption.gate"} <= weights.keys() or weights["classes"].ndim != 2:
         raise _refusal(
             path,

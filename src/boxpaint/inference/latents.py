@@ -12,8 +12,7 @@ from torch import Tensor
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.layout import Layout
-from boxpaint.models.lama.generator import Draws
-from boxpaint.models.lama.settings import Z
+from boxpaint.models.base import LATENT_WIDTH, Inputs
 from boxpaint.runtime.seeds import derive_seed
 
 _REDRAWN_BEYOND = 2
@@ -66,8 +65,8 @@ def with_seeds(layout: Layout, seed: int, position: int) -> Layout:
     return layout.model_copy(update={"objects": objects, "seed": own})
 
 
-def draws_for(layouts: Sequence[Layout], part: slice, noise_length: int, latents: Latents) -> Draws:
-    """Draws for `layouts[part]`, which carry all their seeds. `latents` is checked against all of them."""
+def inputs_for(layouts: Sequence[Layout], part: slice, noise_length: int, latents: Latents) -> Inputs:
+    """Inputs for `layouts[part]`, which carry all their seeds. `latents` is checked against all of them."""
     chosen = layouts[part]
     if latents.image is None:
         image = torch.cat([_latents([layout.seed], "image", layout) for layout in chosen])
@@ -83,12 +82,14 @@ def draws_for(layouts: Sequence[Layout], part: slice, noise_length: int, latents
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # on one core, this would hold a GPU up
         draw = pool.map if len(chosen) > _FEW else map
         noise = np.stack(list(draw(lambda seed: _normal(seed, "noise", noise_length), noise_seeds)))
-    return Draws(image, objects, torch.from_numpy(noise) * latents.noise)
+    return Inputs(image, objects, torch.from_numpy(noise) * latents.noise, latents.taint)
 
 
 def _latents(seeds: Sequence[int | None], purpose: str, layout: Layout) -> Tensor:
-    """[len(seeds), Z]. As in the authors' release, a value beyond 2 is drawn once more."""
-    pairs = np.array([_normal(seed, purpose, 2 * Z) for seed in seeds], np.float32).reshape(-1, 2, Z)
+    """[len(seeds), LATENT_WIDTH]. As in the authors' release, a value beyond 2 is drawn once more."""
+    pairs = np.array([_normal(seed, purpose, 2 * LATENT_WIDTH) for seed in seeds], np.float32).reshape(
+        -1, 2, LATENT_WIDTH
+    )
     z = torch.from_numpy(np.where(np.abs(pairs[:, 0]) > _REDRAWN_BEYOND, pairs[:, 1], pairs[:, 0]))
     return z if layout.truncation is None else z * layout.truncation
 
@@ -101,8 +102,11 @@ def _normal(seed: int | None, purpose: str, count: int) -> NDArray[np.float32]:
 
 def _matrix(values: Tensor | ArrayLike, rows: int, name: str) -> Tensor:
     matrix = torch.as_tensor(values, dtype=torch.float32, device="cpu").detach()
-    if matrix.shape != (rows, Z):
-        raise BoxpaintError(f"{name} has shape {list(matrix.shape)}; it must be [{rows}, {Z}].")
+    if matrix.shape != (rows, LATENT_WIDTH):
+        raise BoxpaintError(f"{name} has shape {list(matrix.shape)}; it must be [{rows}, {LATENT_WIDTH}].")
     if not matrix.isfinite().all():
         raise BoxpaintError(f"{name} holds a value that is not finite.")
     return matrix
+
+
+draws_for = inputs_for

@@ -1,9 +1,10 @@
 """A trained model, and painting with it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,15 +13,14 @@ from PIL import Image
 from torch import Tensor
 
 from boxpaint.errors import BoxpaintError, unknown_name
-from boxpaint.inference.file import Header, find_model, read_model, write_model
-from boxpaint.inference.latents import Latents, draws_for, with_seeds
+from boxpaint.inference.file import Header, find_model, model_bytes, read_model
+from boxpaint.inference.latents import Latents, inputs_for, with_seeds
 from boxpaint.layout import Layout
-from boxpaint.models.lama.generator import Draws, Generator, Painted
+from boxpaint.models.base import Capabilities, Generator, Inputs
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.spectral import fold_for_inference
 from boxpaint.runtime.devices import DeviceLike, choose_device, out_of_memory_advice, upload
-from boxpaint.runtime.files import StrPath
-from boxpaint.runtime.replay import Replayed
+from boxpaint.runtime.files import StrPath, write_whole
 from boxpaint.size import Size
 
 # Values in a batch's largest tensors: what stays in a CPU's cache, or fills a small GPU.
@@ -50,9 +50,8 @@ class Model:
         self.classes = list(classes)
         self.class_ids = dict(class_ids)  # the ids that the training data used, where it had any
         self.examples = list(examples)  # a few layouts like those that it was trained on
-        self.replays = False  # whether a GPU paints single pictures as CUDA graphs
         self._class_indices = {name: index for index, name in enumerate(classes)}
-        self._replayed: tuple[Tensor, Callable[..., Painted]] | None = None
+        self._paint = generator.paint
 
     @property
     def size(self) -> Size:
@@ -60,33 +59,82 @@ class Model:
 
     @property
     def device(self) -> torch.device:
-        return self.generator.classes.device
+        return self.generator.device
+
+    @property
+    def family(self) -> str:
+        return self.generator.settings.family
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return self.generator.settings.capabilities
+
+    def weights(self) -> dict[str, Tensor]:
+        """The generator's parameters and buffers by name, on the CPU."""
+        return {name: each.cpu() for name, each in self.generator.state_dict().items()}
+
+    def compile(self, **options: Any) -> None:
+        """Paint through torch.compile, and on a GPU as CUDA graphs. The first pictures then take minutes.
+
+        Args:
+            options: keywords of `torch.compile`.
+        """
+        mode = {"mode": "reduce-overhead"} if self.device.type == "cuda" else {}
+        self._paint = torch.compile(self.generator.paint, **mode | options)
 
     def save(self, path: StrPath) -> None:
+        """Write the model file.
+
+        Args:
+            path: where to, usually ending in `.safetensors`. A file that is there is replaced.
+        """
+        write_whole(Path(path).expanduser(), self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of the model file."""
         header = Header(
             generator=self.generator.settings,
             classes=self.classes,
             class_ids=self.class_ids,
             examples=self.examples,
         )
-        write_model(Path(path).expanduser(), header, self.generator)
+        return model_bytes(header, self.generator)
 
     def generate(
         self, layouts: Sequence[Layout], seed: int = 0, latents: Latents | None = None
     ) -> list[Image.Image]:
-        """A picture for each layout. `seed` stands in for the seeds that layouts do not carry."""
+        """Paint a picture for each layout.
+
+        Args:
+            layouts: what to paint.
+            seed: stands in for the seeds that layouts and objects do not carry.
+            latents: values to use in place of those that the seeds give.
+
+        Returns:
+            RGB images of `self.size`.
+        """
         return [picture.image for picture in self.paint(layouts, seed, latents)]
 
     def paint(
         self, layouts: Sequence[Layout], seed: int = 0, latents: Latents | None = None, masks: bool = False
     ) -> Iterator[Picture]:
-        """As `generate`, but one batch in memory at a time, with the seeds used and, if asked, the masks."""
+        """As `generate`, but with one batch in memory at a time.
+
+        Args:
+            layouts, seed, latents: as for `generate`.
+            masks: also give each object's masks, which needs `capabilities.masks`.
+
+        Returns:
+            Each picture with its layout, in which every seed is filled in.
+        """
         self.check(layouts)
         seeded = [with_seeds(layout, seed, position) for position, layout in enumerate(layouts)]
         given = (latents or Latents()).checked(seeded)
+        if (masks or given.taint) and not self.capabilities.masks:
+            raise BoxpaintError(f"a model of the family {self.family} has no masks to give or to taint.")
         return chain.from_iterable(
             self._paint_batch(
-                seeded[part], draws_for(seeded, part, self.generator.noise_length, given), given.taint, masks
+                seeded[part], inputs_for(seeded, part, self.generator.noise_length, given), masks
             )
             for part in self._batches(seeded)
         )
@@ -103,42 +151,35 @@ class Model:
 
     def _batches(self, layouts: Sequence[Layout]) -> Iterator[slice]:
         """Runs of layouts, shorter where one is crowded, since all in a batch are padded to the longest."""
-        settings = self.generator.settings
         planes = _BATCH_VALUES.get(self.device.type, _BATCH_VALUES["accelerator"]) / np.prod(self.size)
         start = most = 0
         for end, layout in enumerate(layouts):
             most = max(most, len(layout.objects))
-            if end > start and (end + 1 - start) * (most + 2 * settings.width) > planes:
+            if end > start and (end + 1 - start) * (most + self.generator.channels) > planes:
                 yield slice(start, end)
                 start, most = end, len(layout.objects)
         if layouts:
             yield slice(start, len(layouts))
 
-    def _painter(self, pictures: int) -> Callable[[LayoutBatch, Draws, float], Painted]:
-        """A GPU paints a picture sooner than Python can ask for its kernels, unless those are replayed."""
-        kernel = self.generator.to_rgb.folded
-        if not self.replays or pictures > 1 or kernel is None or not kernel.is_cuda:
-            return self.generator
-        if self._replayed is None or self._replayed[0] is not kernel:  # moving or unfolding replaces it
-            self._replayed = kernel, Replayed(self.generator, kernel.device)
-        return self._replayed[1]
-
     @torch.inference_mode()
-    def _paint_batch(
-        self, layouts: Sequence[Layout], draws: Draws, taint: float, masks: bool
-    ) -> list[Picture]:
+    def _paint_batch(self, layouts: Sequence[Layout], inputs: Inputs, masks: bool) -> list[Picture]:
         batch = LayoutBatch.pad(
             [[each.box for each in layout.objects] for layout in layouts],
             [[self._class_indices[each.label] for each in layout.objects] for layout in layouts],
         )
-        # In float32 on every device, so that seeds give the same picture wherever they are painted.
-        on_device = Draws(*(upload(each, self.device) for each in draws))
+        width = self.generator.latent_width
+        image, objects, noise = (
+            upload(each, self.device)
+            for each in (inputs.image[:, :width], inputs.objects[:, :width], inputs.noise)
+        )
+        # In full float32 on every device, so that seeds give the same picture wherever they are painted.
         with out_of_memory_advice("Paint fewer objects, or use --device cpu."):
-            painted = self._painter(len(layouts))(batch.to(self.device), on_device, taint)
-        pixels = ((painted.images + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+            painted = self._paint(batch.to(self.device), Inputs(image, objects, noise, inputs.taint), masks)
+        pixels = ((painted.images.clamp(-1, 1) + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
         images = [Image.fromarray(each) for each in pixels]
         if not masks:
             return [Picture(image, layout) for image, layout in zip(images, layouts, strict=True)]
+        assert painted.raw_masks is not None and painted.shares is not None
         raw, shares = (each.cpu().numpy() for each in (painted.raw_masks, painted.shares))
         return [
             Picture(image, layout, raw[index, : len(layout.objects)], shares[index, : len(layout.objects)])
@@ -147,6 +188,14 @@ class Model:
 
 
 def load(model: StrPath, device: DeviceLike = None) -> Model:
-    """Open a model file, or a run's folder. Loading never runs code."""
+    """Open a model. Loading never runs code.
+
+    Args:
+        model: a model file, a run or its folder, or the name of a bundled model.
+        device: such as `"cpu"` or `"cuda:1"`. Default: a GPU if there is one.
+
+    Returns:
+        The model, ready to paint.
+    """
     header, generator = read_model(find_model(Path(model)))
     return Model(generator.to(choose_device(device)), header.classes, header.class_ids, header.examples)

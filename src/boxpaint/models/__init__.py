@@ -1,1 +1,1 @@
-"""The generator and the discriminators."""
+"""The families of generators, and the discriminators."""

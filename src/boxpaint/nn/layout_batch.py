@@ -9,7 +9,6 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from torch import Tensor
-from torch.utils._pytree import register_dataclass
 
 from boxpaint.runtime.devices import upload
 
@@ -58,7 +57,7 @@ class LayoutBatch:
         return type(self)(self.boxes * valid[..., None], self.labels, valid, valid.flatten().nonzero()[:, 0])
 
     def rounded_up(self) -> Self:
-        """The same layouts in one of a few shapes, as replayed graphs need.
+        """The same layouts in one of a few shapes, as CUDA graphs need.
 
         N is made up by repeating the first objects. Unlike blanks, those leave batch statistics and mean
         losses unbiased, and so need no weights.
@@ -81,9 +80,6 @@ class LayoutBatch:
         places = packed.new_zeros(spare + 1, *packed.shape[1:])
         places.index_copy_(0, self.slots.masked_fill(is_repeat, spare), packed)
         return places[:spare].unflatten(0, self.valid.shape)
-
-
-register_dataclass(LayoutBatch)
 
 
 def _round_up(count: int, steps_an_octave: int, least_step: int) -> int:

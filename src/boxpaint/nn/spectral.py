@@ -66,7 +66,7 @@ class Embedding(SpectralLayer):
 def refine_spectral_norms(network: nn.Module, iterations: int = 1) -> None:
     """Steps of power iteration, for all layers together."""
     layers = [(each.weight.flatten(1), each.u, each.v) for each in _spectral_layers(network)]
-    for _ in range(iterations):
+    for _ in range(iterations if layers else 0):
         _normalise([torch.mv(matrix.T, u, out=v) for matrix, u, v in layers])
         _normalise([torch.mv(matrix, v, out=u) for matrix, u, v in layers])
 

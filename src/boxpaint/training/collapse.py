@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from boxpaint.data.batches import Batch
-from boxpaint.models.lama.generator import Generator
+from boxpaint.models.base import Generator
 
 _PICTURES = 64
 _CELLS = 32  # pictures are judged at this size, where grain does not count
@@ -34,9 +34,9 @@ class Health(NamedTuple):
 @torch.no_grad()
 def examine(generator: Generator, batches: Iterable[Batch], random: torch.Generator) -> Health:
     pairs: list[Tensor] = []
-    for images, layouts in batches:
-        painted = generator(layouts, generator.draw(layouts, random)).images
-        pairs += F.adaptive_avg_pool2d(torch.cat([painted, images], 1).cpu(), _CELLS)
+    for batch in batches:
+        painted = generator(batch.layouts, generator.training_inputs(batch, random)).images
+        pairs += F.adaptive_avg_pool2d(torch.cat([painted, batch.images], 1).cpu(), _CELLS)
         if len(pairs) >= _PICTURES:
             break
     return health_of(*torch.stack(pairs).nan_to_num().chunk(2, 1))

@@ -1,21 +1,44 @@
 """Everything that decides what a run learns."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SerializeAsAny,
+    ValidationError,
+    model_validator,
+)
 
+from boxpaint.curricula.base import NoCurriculum
 from boxpaint.curricula.choices import AnyCurriculum
 from boxpaint.errors import BoxpaintError, explain, unknown_name
+from boxpaint.evaluation.extractors import KINDS
 from boxpaint.layout import Seed
-from boxpaint.models.discriminators.projected import ProjectedSettings
-from boxpaint.models.discriminators.resnet import ResNetSettings
-from boxpaint.models.lama.settings import GeneratorSettings
+from boxpaint.models.base import FamilySettings, Generator
+from boxpaint.models.discriminators.base import DiscriminatorSettings
+from boxpaint.registry import DISCRIMINATORS, FAMILIES, OBJECTIVES, Registry
 from boxpaint.settings import Settings
-from boxpaint.training.gan.objective import AdversarialSettings
-from boxpaint.training.validation import ValidationSettings
+from boxpaint.training.objective import Objective, ObjectiveSettings
 
-DiscriminatorSettings = Annotated[ProjectedSettings | ResNetSettings, Field(discriminator="name")]
+_CURRICULA = Registry(
+    "curriculum", {each.model_fields["name"].default: each for each in get_args(AnyCurriculum)}
+)
+_SECTIONS = {
+    "generator": FAMILIES,
+    "objective": OBJECTIVES,
+    "discriminator": DISCRIMINATORS,
+    "curriculum": _CURRICULA,
+}
+
+
+class ValidationSettings(Settings):
+    share: Annotated[float, Field(ge=0, le=0.5)] = 0.07  # of the run's time, at most; 0 turns validation off
+    layouts: Annotated[int, Field(ge=2, le=10_000)] = 96
+    network: Annotated[str, Field(min_length=1)] = KINDS["resnet18"].source  # never downloaded for this
 
 
 class Config(Settings):
@@ -25,17 +48,30 @@ class Config(Settings):
     batch_size: Annotated[int, Field(ge=1, le=4096)]
     mirror: bool = True
     colour_start: bool = False  # start a new generator at the data's mean colour and contrast
-    generator: GeneratorSettings
-    discriminator: DiscriminatorSettings
-    objective: AdversarialSettings
-    curriculum: Annotated[AnyCurriculum, Field(discriminator="name")]
+    generator: Annotated[SerializeAsAny[FamilySettings], BeforeValidator(FAMILIES.parse)]
+    discriminator: Annotated[
+        SerializeAsAny[DiscriminatorSettings] | None, BeforeValidator(DISCRIMINATORS.parse)
+    ] = None
+    objective: Annotated[SerializeAsAny[ObjectiveSettings], BeforeValidator(OBJECTIVES.parse)]
+    curriculum: Annotated[AnyCurriculum, Field(discriminator="name")] = NoCurriculum()
     validation: ValidationSettings = ValidationSettings()
 
     @model_validator(mode="after")
-    def _one_budget(self) -> Self:
+    def _consistent(self) -> Self:
         if (self.steps is None) == (self.minutes is None):
             raise ValueError("give either minutes or steps, not both")
+        if self.objective.uses_discriminator != (self.discriminator is not None):
+            raise ValueError(
+                f"objective {self.objective.name} takes {'no' if self.discriminator else 'a'} discriminator"
+            )
         return self
+
+    def objective_for(self, generator: Generator) -> Objective:
+        return self.objective.build(generator, *filter(None, [self.discriminator]))
+
+    def ignored(self) -> dict[str, str]:
+        sections = {name: each for name, each in self if isinstance(each, Settings)}
+        return flatten({name: each.ignored() for name, each in sections.items()})
 
     def flat(self) -> dict[str, Any]:
         """Every setting as JSON holds it, under its dotted name."""
@@ -44,18 +80,23 @@ class Config(Settings):
     def changed(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with settings replaced, each named as in `flat`."""
         document = self.model_dump(mode="json")
-        changes = dict(changes)
         if "steps" in changes or "minutes" in changes:
             document.update(steps=None, minutes=None)
-        for section in "discriminator", "curriculum":
-            name = changes.pop(f"{section}.name", document[section]["name"])
-            if name != document[section]["name"]:
-                fresh = _validated(self.model_dump() | {section: {"name": name}})  # with its own defaults
-                document[section] = fresh.model_dump(mode="json")[section]
-        known = flatten(document)
+        known = set(flatten(document))
+        for section, registry in _SECTIONS.items():
+            if (key := f"{section}.{registry.key}") not in changes:
+                continue
+            chosen = registry.find(changes[key])
+            if chosen is not type(getattr(self, section)):  # another class starts from its own defaults
+                document[section] = {"size": self.generator.size} if section == "generator" else {}
+                known = {name for name in known if not name.startswith(f"{section}.")}
+                known |= {f"{section}.{field}" for field in chosen.model_fields}
+                if section == "objective" and not chosen.uses_discriminator:
+                    document["discriminator"] = None
+                    known = {name for name in known if not name.startswith("discriminator.")}
         for name, value in changes.items():
             if name not in known:
-                raise BoxpaintError(unknown_name("setting", name, known))
+                raise BoxpaintError(unknown_name("setting", name, sorted(known)))
             section, _, field = name.rpartition(".")
             (document[section] if section else document)[field] = value
         # Once more through JSON's types, so that a first sitting runs on just what a later one will read.

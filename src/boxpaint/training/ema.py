@@ -1,4 +1,4 @@
-"""A moving average of the generator's weights."""
+"""An exponential moving average (EMA) of the generator's weights."""
 
 from collections.abc import Iterable
 
@@ -6,12 +6,12 @@ import torch
 from torch import nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from boxpaint.models.lama.generator import Generator
-from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.data.batches import Batch
+from boxpaint.models.base import Generator
 from boxpaint.nn.spectral import refine_spectral_norms
 
 
-class Average(nn.Module):
+class EMA(nn.Module):
     """Its half-life is a fixed share of the steps so far, so one setting suits runs of any length."""
 
     def __init__(self, generator: Generator, half_life: float) -> None:
@@ -27,18 +27,18 @@ class Average(nn.Module):
         get_ema_multi_avg_fn(decay)(*self._pairs, None)
 
     @torch.no_grad()
-    def generator_like(
-        self, generator: Generator, layouts: Iterable[LayoutBatch], random: torch.Generator
+    def recalibrated(
+        self, generator: Generator, batches: Iterable[Batch], random: torch.Generator
     ) -> Generator:
         """The averaged generator, with spectral norms and batch statistics measured for its own weights."""
         averaged = generator.copy()
         for target, weight in zip(averaged.parameters(), self.weights, strict=True):
             target.copy_(weight)
         refine_spectral_norms(averaged, iterations=20)
-        for norm in averaged.modules():
-            if isinstance(norm, nn.BatchNorm2d):
-                norm.reset_running_stats()
-                norm.momentum = None  # a plain mean over the batches
-        for batch in layouts:
-            averaged(batch, averaged.draw(batch, random))
+        norms = [each for each in averaged.modules() if isinstance(each, nn.BatchNorm1d | nn.BatchNorm2d)]
+        for norm in norms:
+            norm.reset_running_stats()
+            norm.momentum = None  # a plain mean over the batches
+        for batch in batches if norms else ():
+            averaged(batch.layouts, averaged.training_inputs(batch, random))
         return averaged

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import torch
 
 from boxpaint.inference.model import Model
-from boxpaint.models.lama.generator import Generator
+from boxpaint.models.base import Generator
 from boxpaint.runtime.terminal import say
 
 
 def inherit(generator: Generator, classes: Sequence[str], source: Model) -> None:
     """Copy `source` into a new generator. Classes match by name; the others start afresh."""
-    weights = source.generator.state_dict()
+    weights = source.weights()
     known = {name: row for row, name in enumerate(source.classes)}
     for key, table in generator.state_dict().items():
         if key.rpartition(".")[2] == "classes":
+            table = table.cpu()
             rows = [
                 weights[key][known[name]] if name in known else table[row] for row, name in enumerate(classes)
             ]

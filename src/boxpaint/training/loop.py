@@ -5,54 +5,47 @@ Every rank runs it by the same clock, so all take the same turns. Only the first
 
 import time
 from dataclasses import dataclass
-from itertools import count
 
 import torch
 from torch import Tensor
 
-from boxpaint.data.batches import Batch, Batches
 from boxpaint.data.dataset import Dataset
 from boxpaint.drawing import save_sheet
 from boxpaint.errors import BoxpaintError
 from boxpaint.inference.model import Model
 from boxpaint.runtime import distributed
-from boxpaint.runtime.seeds import derive_seed
 from boxpaint.runtime.terminal import progress, say
 from boxpaint.training.clock import Clock
-from boxpaint.training.collapse import examine
-from boxpaint.training.config import Config
-from boxpaint.training.objective import Objective
 from boxpaint.training.run import Run, State
 from boxpaint.training.samples import SampleSheet
 from boxpaint.training.signals import held_signals
 from boxpaint.training.tensorboard import board
+from boxpaint.training.trainer import Trainer
 from boxpaint.training.validation import Validation
 
 LOG_STEPS = 10  # losses stay on the device in between
 SAVE_SECONDS = 60, 600  # the wait for a save is a quarter of the run so far, within these bounds
-_STATISTICS_BATCHES = 16
 _COLD_STEPS = 500  # until then, poor pictures are no sign of collapse
 
 
 @dataclass
 class Loop:
     run: Run
-    config: Config
     dataset: Dataset
-    batches: Batches
-    objective: Objective
+    trainer: Trainer
     sheet: SampleSheet
-    device: torch.device
     clock: Clock
-    accumulate: int = 1  # the parts that a rank takes its share of a batch in
 
     def __post_init__(self) -> None:
+        self.config, self.objective = self.trainer.config, self.trainer.objective
         self._saved = self.clock
         self._latest: tuple[int, Model] | None = None  # a step's snapshot serves all who ask
 
     def train(self, compiling: bool = False) -> None:
         """Train until the budget is spent or a signal asks to stop, and save."""
-        validation = Validation(self.run, self.config, self.dataset, self.device)
+        validation = Validation(self.run, self.config, self.dataset, self.trainer.batches.device)
+        if compiling:
+            self.trainer.compile()
         with (
             held_signals() as asked_to_stop,
             progress("Training", 1, self.clock.progress) as bar,
@@ -64,8 +57,9 @@ class Loop:
             unread: list[dict[str, Tensor]] = []
             leaving = False
             while not leaving:
-                unread.append(self.step())
-                if compiling:  # the first step's minutes are start-up, and could use the whole budget
+                unread.append(self.trainer.step(self.clock))
+                if compiling:
+                    # Compiling could use the whole budget. Its step counts as 1 second, as rates divide by it.
                     started, compiling = time.monotonic() - self.clock.seconds - 1, False
                 seconds, stopping = distributed.all_reduce_max(time.monotonic() - started, asked_to_stop())
                 self.clock = self.clock.tick(seconds, self.config.steps, self.config.minutes)
@@ -95,15 +89,6 @@ class Loop:
     def has_saved_progress(self) -> bool:
         return self._saved.step > 0 or self.run.best_path.exists()
 
-    def step(self) -> dict[str, Tensor]:
-        rank, step, parts = distributed.rank(), self.clock.step, []
-        random = self._random("step", step, *[rank] * (rank > 0))
-        for index in range(rank * self.accumulate, (rank + 1) * self.accumulate):
-            part = self._part(step, index)
-            eased = self.config.curriculum.ease(*part, self.dataset.classes, self.clock.progress, random)
-            parts.append(Batch(*eased))
-        return self.objective.step(parts, self.clock, random)
-
     def publish(self) -> None:
         """Write the model and its sheet of samples."""
         model = self._snapshot()
@@ -111,34 +96,26 @@ class Loop:
         save_sheet(self.sheet.draw(model), self.run.sheet_path(self.clock.step))
 
     def _check_health(self) -> dict[str, float]:
-        batches = (self._part(step, 0) for step in count())
-        health = examine(self._snapshot().generator, batches, self._random("health"))
+        health = self.trainer.health(self._snapshot())
         if self.clock.step > _COLD_STEPS and (symptom := health.symptom()):
             best = f", and at {self.run.best_path}" * self.run.best_path.exists()
             say(
                 f"Step {self.clock.step:,}: the generator may have collapsed: {symptom}. Look at "
                 f"{self.run.sheet_path(self.clock.step)}{best}. If it stays so, train again with another "
-                "--seed or a lower objective.generator_rate."
+                f"--seed, or {self.objective.divergence_advice}."
             )
         return health._asdict()
 
-    def _part(self, step: int, index: int) -> Batch:
-        return self.batches.part(step, index, distributed.world_size() * self.accumulate)
-
     def _snapshot(self) -> Model:
         if self._latest is None or self._latest[0] != self.clock.step:
-            layouts = (self._part(step, 0).layouts for step in range(_STATISTICS_BATCHES))
-            generator = self.objective.snapshot(layouts, self._random("snapshot"))
+            generator = self.trainer.snapshot()
             model = Model(generator, self.dataset.classes, self.dataset.class_ids, self.sheet.layouts)
             self._latest = self.clock.step, model
         return self._latest[1]
 
-    def _random(self, *purpose: int | str) -> torch.Generator:
-        return torch.Generator(self.device).manual_seed(derive_seed(self.config.seed, *purpose))
-
     def _entry(self, unread: list[dict[str, Tensor]]) -> dict[str, float]:
         own = distributed.all_gather(
-            lambda: torch.stack([torch.stack([*each.values()]) for each in unread]).cpu()
+            lambda: torch.stack([torch.stack([*each.values()]).detach() for each in unread]).cpu()
         )
         losses = dict(zip(unread[0], torch.stack(own).mean(0).T, strict=True))
         faults = [
@@ -171,8 +148,8 @@ class Loop:
     def _diverged(self, cause: str) -> BoxpaintError:
         return BoxpaintError(
             f"{self.run.folder}: training stopped because {cause}. The state of step "
-            f"{self._saved.step:,} is kept. Learning rates that are too high are the usual cause: lower "
-            "objective.generator_rate and objective.discriminator_rate with --set, in another --out."
+            f"{self._saved.step:,} is kept. Learning rates that are too high are the usual cause: "
+            f"{self.objective.divergence_advice} with --set, in another --out."
         )
 
 

@@ -1,48 +1,46 @@
-"""Presets: whole configurations, worked out from the size, the dataset, the device and the ranks."""
+"""Presets: whole configurations, worked out from the size, the training split, the device and the ranks."""
 
 import math
-from collections.abc import Callable
 
 import torch
 
-from boxpaint.curricula.base import NoCurriculum
+from boxpaint.data.split import Split
 from boxpaint.models.discriminators.projected import ProjectedSettings
 from boxpaint.models.discriminators.resnet import ResNetSettings
-from boxpaint.models.lama.settings import GeneratorSettings, fit_multipliers, paper_generator
+from boxpaint.models.lama.generator import LamaSettings
+from boxpaint.models.lama.paper import fit_multipliers, paper_generator
 from boxpaint.runtime import distributed
 from boxpaint.size import Size, nearest_paper_side
 from boxpaint.training.config import Config
-from boxpaint.training.gan.objective import AdversarialSettings
+from boxpaint.training.gan.objective import GanSettings
 
 
-def lama(size: Size | None, picture_count: int, device: torch.device) -> Config:
+def lama(size: Size | None, split: Split, device: torch.device) -> Config:
     """The recipe of the authors' release."""
     size = size or Size(128, 128)
     batch_size, epochs = 20 * distributed.world_size(), 200
     return Config(
-        steps=math.ceil(epochs * 2 * picture_count / batch_size),
+        steps=math.ceil(epochs * 2 * len(split) / batch_size),
         batch_size=batch_size,
         generator=paper_generator(size),
         discriminator=ResNetSettings(),
-        objective=AdversarialSettings(
+        objective=GanSettings(
             generator_rate=1e-4,
             discriminator_rate=3e-4,
             betas=(0, 0.999),
             rate_drops=(0.6, 0.8),
             image_weight=0.1,
             object_weight=1,
-            pixel_weight=0,
             pixel_steps=None,
             colour_jitter=0,
             average_half_life=0,
             bfloat16="anywhere",
         ),
-        curriculum=NoCurriculum(),
     )
 
 
-def lostgan_v1(size: Size | None, picture_count: int, device: torch.device) -> Config:
-    return lama(size, picture_count, device).changed(
+def lostgan_v1(size: Size | None, split: Split, device: torch.device) -> Config:
+    return lama(size, split, device).changed(
         {
             "generator.family": "lostgan-v1",
             "generator.adaption": "none",
@@ -52,13 +50,13 @@ def lostgan_v1(size: Size | None, picture_count: int, device: torch.device) -> C
     )
 
 
-def lostgan_v2(size: Size | None, picture_count: int, device: torch.device) -> Config:
-    return lostgan_v1(size, picture_count, device).changed(
+def lostgan_v2(size: Size | None, split: Split, device: torch.device) -> Config:
+    return lostgan_v1(size, split, device).changed(
         {"generator.family": "lostgan-v2", "objective.pixel_weight": 1, "objective.perceptual_weight": 1}
     )
 
 
-def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
+def fast(size: Size | None, split: Split, device: torch.device) -> Config:
     """A narrow generator against heads on a frozen network: docs/recipe.md has the reasons."""
     on_cpu = device.type == "cpu"
     size = size or (Size(64, 64) if on_cpu else Size(128, 128))
@@ -66,7 +64,7 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
         minutes=10 if on_cpu or nearest_paper_side(size) < 256 else 30,
         colour_start=True,
         batch_size=(8 if on_cpu else 32) * distributed.world_size(),
-        generator=GeneratorSettings(
+        generator=LamaSettings(
             size=size,
             width=16 if on_cpu else 32,
             multipliers=fit_multipliers((8, 8, 4, 2, 1) if min(size) < 91 else (8, 8, 4, 2, 1, 1), size),
@@ -81,7 +79,7 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
             noise_start=0.05,
         ),
         discriminator=ProjectedSettings(width=32 if on_cpu else 128, mixing=True, classifier=True),
-        objective=AdversarialSettings(
+        objective=GanSettings(
             generator_rate=1e-3,
             discriminator_rate=3e-3,
             betas=(0, 0.99),
@@ -98,13 +96,4 @@ def fast(size: Size | None, picture_count: int, device: torch.device) -> Config:
             colour_jitter=0.5,
             average_half_life=0.05,
         ),
-        curriculum=NoCurriculum(),
     )
-
-
-PRESETS: dict[str, Callable[[Size | None, int, torch.device], Config]] = {
-    "fast": fast,
-    "lama": lama,
-    "lostgan-v1": lostgan_v1,
-    "lostgan-v2": lostgan_v2,
-}

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,66 +11,73 @@ import torch
 
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
-from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.errors import BoxpaintError
 from boxpaint.inference.model import Model
-from boxpaint.layout import MAX_OBJECTS
+from boxpaint.registry import PRESETS
 from boxpaint.runtime import distributed
 from boxpaint.size import parse_size
 from boxpaint.training.config import Config, flatten
-from boxpaint.training.presets import PRESETS
-from boxpaint.training.run import RunRecord
-
-_MOST_MASK_VALUES = 2**30
-_ORIGIN_DIFFERENCES = {
-    "preset": "another preset",
-    "data": "other pictures or boxes",
-    "from_model": "another --from model",
-}
+from boxpaint.training.run import Provenance, RunRecord
 
 
 def resolve(
-    preset: str, asked: Mapping[str, Any], picture_count: int, device: torch.device, source: Model | None
+    preset: str, asked: Mapping[str, Any], split: Split, device: torch.device, source: Model | None
 ) -> Config:
     """The preset, then what fine-tuning implies, then the settings that the user named."""
-    if preset not in PRESETS:
-        raise BoxpaintError(unknown_name("preset", preset, PRESETS))
     asked = _with_parsed_size(asked)
     size = asked.pop("generator.size", None if source is None else source.size)
-    config = PRESETS[preset](size, picture_count, device)
+    config: Config = PRESETS.find(preset)(size, split, device)
     if source is None:
-        return config.changed(asked)
-    inherited = flatten({"generator": source.generator.settings.model_dump(mode="json")})
-    # This aid to a cold start pulls towards blur, which would undo what the model has learned.
-    warm = {"objective.pixel_weight": 0} if config.objective.pixel_steps else {}
-    config = config.changed(inherited | warm | asked | {"generator.size": size})
-    if conflicts := _differences(inherited, config.flat()):
-        raise BoxpaintError(
-            f"--from keeps its model's size and widths: {conflicts[0]}. Leave that setting out."
-        )
+        config = config.changed(asked)
+    else:
+        inherited = flatten({"generator": source.generator.settings.model_dump(mode="json")})
+        warm = flatten({"objective": config.objective.fine_tuning_changes()})
+        config = config.changed(inherited | warm | asked | {"generator.size": size})
+        if conflicts := _differences(inherited, config.flat()):
+            raise BoxpaintError(
+                f"--from keeps its model's size and widths: {conflicts[0]}. Leave that setting out."
+            )
+    for name, need in config.ignored().items():
+        if name in asked:
+            raise BoxpaintError(f"{name} would have no effect without {need}. Leave it out.")
     return config
 
 
-def repeats(stored: RunRecord, preset: str, asked: Mapping[str, Any]) -> bool:
-    """Whether a stored run asked for just this. Its settings may be ones that today's preset lacks."""
-    if (stored.origin.preset, stored.asked.keys()) != (preset, asked.keys()):
-        return False
-    return stored.config.changed(_with_parsed_size(asked)) == stored.config
+def config_to_run(
+    folder: Path,
+    stored: RunRecord | None,
+    preset: str,
+    asked: Mapping[str, Any],
+    resolved: Callable[[], Config],
+) -> Config:
+    """The `resolved` settings for a new run, or the stored ones if this command resumes it.
+
+    The same command resumes even where the preset has since come out differently, as on another device.
+    """
+    if stored is None:
+        return resolved()
+    config, same_names = stored.config, stored.asked.keys() == asked.keys()
+    if stored.origin.preset != preset:
+        raise _another_run(folder, ["another preset"])
+    if same_names and config.changed(_with_parsed_size(asked)) == config:
+        return config
+    if differences := _differences(config.flat(), resolved().flat()):
+        raise _another_run(folder, differences)
+    return config
 
 
-def require_same_run(folder: Path, stored: RunRecord, wanted: RunRecord) -> None:
-    """The same command resumes even where the preset has since come out differently, as on another device."""
-    differences = [
-        difference
-        for field, difference in _ORIGIN_DIFFERENCES.items()
-        if getattr(stored.origin, field) != getattr(wanted.origin, field)
-    ]
-    if stored.asked != wanted.asked and stored.origin.preset == wanted.origin.preset:
-        differences += _differences(stored.config.flat(), wanted.config.flat())
-    if differences:
-        raise BoxpaintError(
-            f"{folder}: holds a run with another configuration ({'; '.join(differences[:4])}). Give its own "
-            f"command to resume it, or choose another --out, with --from {folder} to build on its model."
-        )
+def require_same_origin(folder: Path, stored: Provenance, given: Provenance) -> None:
+    if stored.data != given.data:
+        raise _another_run(folder, ["other pictures or boxes"])
+    if stored.from_model != given.from_model:
+        raise _another_run(folder, ["another --from model"])
+
+
+def _another_run(folder: Path, differences: list[str]) -> BoxpaintError:
+    return BoxpaintError(
+        f"{folder}: holds a run with another configuration ({'; '.join(differences[:4])}). Give its own "
+        f"command to resume it, or choose another --out, with --from {folder} to build on its model."
+    )
 
 
 def require_ranks_agree(record: RunRecord) -> None:
@@ -83,23 +89,15 @@ def require_ranks_agree(record: RunRecord) -> None:
             )
 
 
-def require_parts_fit(split: Split, config: Config, accumulate: int) -> None:
-    """A batch is split over the ranks, and each share into `accumulate` parts."""
+def require_micro_batches_fit(split: Split, config: Config, accumulate: int) -> None:
+    """A batch is split over the ranks, and each share into `accumulate` micro-batches."""
     parts = distributed.world_size() * accumulate
     if not 1 <= parts <= config.batch_size:
         raise BoxpaintError(
             f"a batch of {config.batch_size:,} cannot be taken in {parts:,} parts (ranks x --accumulate). "
             "Use fewer ranks, or change --accumulate."
         )
-    # A part holds a mask for each place of its most crowded layout. Better to know now than hours in.
-    counts = np.minimum(np.diff(split.offsets), split.objects_shown or MAX_OBJECTS)
-    largest_batch = _MOST_MASK_VALUES // (int(counts.max()) * math.prod(config.generator.size)) * parts
-    if config.batch_size > largest_batch:
-        raise BoxpaintError(
-            f"{split.files[counts.argmax()]}: its {counts.max():,} boxes at {config.generator.size} fit a "
-            f"batch of {largest_batch:,} at most, not {config.batch_size:,}. Lower --size or "
-            "--set batch_size, raise --accumulate, or cut it into tiles."
-        )
+    config.generator.require_batch_fits(split, config.batch_size, parts)
 
 
 def data_digest(dataset: Dataset, pixels_key: str) -> str:

@@ -12,7 +12,7 @@ import torch
 from pydantic import ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
-from boxpaint.inference.file import MODEL_NAME
+from boxpaint.inference.file import MODEL_NAME, read_model
 from boxpaint.runtime.files import StrPath, require_known_version, require_unused_folder, write_whole
 from boxpaint.settings import Settings
 from boxpaint.training.clock import Clock
@@ -21,7 +21,7 @@ from boxpaint.training.config import Config
 FORMAT_VERSION = 1
 
 
-class Origin(Settings):
+class Provenance(Settings):
     """What a run was started on. Data and model are digests of content, so they may move."""
 
     preset: str
@@ -31,7 +31,7 @@ class Origin(Settings):
 
 class RunRecord(Settings):
     format_version: int = FORMAT_VERSION
-    origin: Origin
+    origin: Provenance
     asked: dict[str, Any]  # the settings that the command named
     config: Config
 
@@ -61,6 +61,14 @@ class Run:
 
     def sheet_path(self, step: int) -> Path:
         return self.folder / "samples" / f"step-{step:08}.png"
+
+    def is_published(self, step: int) -> bool:
+        """Whether the model is whole, and the sheet of this step is there."""
+        try:
+            read_model(self.model_path)
+        except (BoxpaintError, OSError):
+            return False
+        return self.sheet_path(step).exists()
 
     def log(self) -> list[dict[str, float]]:
         """The entries of `log.jsonl`, without a last line that was cut short."""

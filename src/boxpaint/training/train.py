@@ -1,48 +1,38 @@
 """`boxpaint.train`: put a run together, new or resumed, and hand it to the loop."""
 
 import hashlib
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from boxpaint.data.batches import Batch, Batches
 from boxpaint.data.dataset import Dataset, read_dataset
 from boxpaint.data.holdout import with_validation
-from boxpaint.data.pixels import load_pixels
 from boxpaint.errors import BoxpaintError
 from boxpaint.inference.file import find_model
 from boxpaint.inference.model import Model, load
-from boxpaint.models.lama.generator import Generator
 from boxpaint.runtime import distributed
-from boxpaint.runtime.allocator import keep_freed_memory
 from boxpaint.runtime.devices import DeviceLike, out_of_memory_advice
 from boxpaint.runtime.files import StrPath, locked
-from boxpaint.runtime.seeds import derive_seed
 from boxpaint.runtime.terminal import say
 from boxpaint.size import SizeLike
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config, flatten
-from boxpaint.training.fine_tuning import inherit
-from boxpaint.training.gan.colour_start import start_at_colours
-from boxpaint.training.gan.objective import Adversarial
 from boxpaint.training.loop import Loop
 from boxpaint.training.request import (
+    config_to_run,
     data_digest,
-    repeats,
-    require_parts_fit,
+    require_micro_batches_fit,
     require_ranks_agree,
-    require_same_run,
+    require_same_origin,
     resolve,
 )
-from boxpaint.training.run import Origin, Run, RunRecord, State
+from boxpaint.training.run import Provenance, Run, RunRecord, State
 from boxpaint.training.samples import SampleSheet
-
-_BACKDROP_PICTURES = 256
+from boxpaint.training.trainer import Trainer, build_objective
 
 
 @out_of_memory_advice(
@@ -58,7 +48,7 @@ def train(
     minutes: float | None = None,
     steps: int | None = None,
     seed: int = 0,
-    from_model: StrPath | None = None,
+    from_model: Model | StrPath | None = None,
     settings: Mapping[str, Any] | None = None,
     device: DeviceLike = None,
     accumulate: int = 1,
@@ -67,12 +57,20 @@ def train(
     """Train a model in the folder `out`, or resume the same run there. Under torchrun, the ranks share it.
 
     Args:
+        dataset: a dataset, or its folder or annotation file.
+        out: the run's folder.
+        preset: a name in `boxpaint.registry.PRESETS`.
         size: `128`, `"192x128"` or `(192, 128)`. Default: the preset's.
         minutes, steps: the budget; give one at most. Default: the preset's.
-        from_model: a model to fine-tune. Its classes are matched by name.
+        seed: the source of all that is random.
+        from_model: a model to fine-tune, or its file or run. Its classes are matched by name.
         settings: changes to the preset, such as `{"generator.width": 32}`.
-        accumulate: take each batch in so many parts, which needs less memory. It may differ on resuming.
+        device: such as `"cpu"` or `"cuda:1"`. Default: a GPU if there is one.
+        accumulate: take each batch in so many micro-batches, to need less memory. It may differ on resuming.
         compile: use torch.compile, which takes minutes at each start, and on one GPU CUDA graphs.
+
+    Returns:
+        The run, which `boxpaint.load` opens.
     """
     run, device = Run(out), distributed.init(device)
     stored = distributed.on_rank_zero(run.read_record)
@@ -82,57 +80,61 @@ def train(
     say(dataset.summary())
     dataset = with_validation(dataset)  # the same for every run, so that seeds can be compared
 
-    source = None if from_model is None else load(from_model, "cpu")
+    split = dataset.splits["train"]
+    source = from_model if isinstance(from_model, Model | None) else load(from_model, "cpu")
     named = {"generator.size": size, "minutes": minutes, "steps": steps, "seed": seed}
     asked = {name: value for name, value in named.items() if value is not None} | flatten(settings or {})
-    if stored and repeats(stored, preset, asked):
-        wanted = stored.config
-    else:
-        wanted = resolve(preset, asked, len(dataset.splits["train"]), device, source)
-    config = stored.config if stored else wanted
+    config = config_to_run(
+        run.folder, stored, preset, asked, lambda: resolve(preset, asked, split, device, source)
+    )
     config.curriculum.check(dataset.classes)
-    require_parts_fit(dataset.splits["train"], config, accumulate)
-    pixels = load_pixels(dataset.splits["train"], config.generator.size)
+    require_micro_batches_fit(split, config, accumulate)
+    batches = config.generator.batches(split, config.batch_size, config.mirror, config.seed, device)
     record = RunRecord(
-        origin=Origin(preset=preset, data=data_digest(dataset, pixels.key), from_model=_digest(from_model)),
-        asked={name: value for name, value in wanted.flat().items() if name in asked},
-        config=wanted,
+        origin=Provenance(
+            preset=preset, data=data_digest(dataset, batches.key), from_model=_digest(from_model)
+        ),
+        asked={name: value for name, value in config.flat().items() if name in asked},
+        config=config,
     )
     require_ranks_agree(record)
     if stored:
-        require_same_run(run.folder, stored, record)
+        require_same_origin(run.folder, stored.origin, record.origin)
 
-    # All that can be refused comes before the folder is made.
-    batches = Batches(
-        dataset.splits["train"], pixels.array, config.batch_size, config.mirror, config.seed, device
-    )
-    objective = build_objective(config, dataset.classes, device, source, batches)
-    sheet = SampleSheet(dataset, config.generator.size)
     with ExitStack() as held:
-        state = distributed.on_rank_zero(lambda: _take_over(run, stored, record, held))
-        if state:
-            objective.load_state_dict(state.objective)
+        take_over = partial(distributed.on_rank_zero, lambda: _take_over(run, stored, record, held))
+        state = take_over() if stored else None
         clock = state.clock if state else Clock()
-        loop = Loop(run, config, dataset, batches, objective, sheet, device, clock, accumulate)
-        if clock.progress < 1:
-            say(_plan(preset, config, device, clock))
-            if compile:
-                objective.compile()
-            try:
-                loop.train(compile)
-            except (RuntimeError, MemoryError):
-                if distributed.rank() == 0 and not loop.has_saved_progress():
-                    run.discard()  # nothing is lost, and smaller settings may use the folder
-                raise
-        else:
+        if clock.progress >= 1:
             say(f"{run.folder} has already finished its {clock.step:,} steps.")
-            if distributed.rank() == 0 and not (
-                run.model_path.exists() and run.sheet_path(clock.step).exists()
-            ):
-                loop.publish()
-    if loop.clock.progress >= 1:
-        say(f"Model: {run.model_path}\nSamples: {run.sheet_path(loop.clock.step)}")
+        if clock.progress < 1 or not distributed.on_rank_zero(lambda: run.is_published(clock.step)):
+            objective = build_objective(
+                config, dataset.classes, device, *(() if state else (source, batches))
+            )
+            sheet = SampleSheet(dataset, config.generator.size)
+            if state:
+                objective.load_state_dict(state.objective)
+            if not stored:  # a new folder is made only once nothing more can be refused
+                take_over()
+            loop = Loop(run, dataset, Trainer(config, batches, objective, accumulate), sheet, clock)
+            if clock.progress < 1:
+                say(_plan(preset, config, device, clock))
+                _train_or_discard(loop, compile)
+            else:
+                distributed.on_rank_zero(loop.publish)
+            clock = loop.clock
+    if clock.progress >= 1:
+        say(f"Model: {run.model_path}\nSamples: {run.sheet_path(clock.step)}")
     return run
+
+
+def _train_or_discard(loop: Loop, compile: bool) -> None:
+    try:
+        loop.train(compile)
+    except (RuntimeError, MemoryError):
+        if distributed.rank() == 0 and not loop.has_saved_progress():
+            loop.run.discard()  # nothing is lost, and smaller settings may use the folder
+        raise
 
 
 def _take_over(run: Run, stored: RunRecord | None, record: RunRecord, held: ExitStack) -> State | None:
@@ -145,32 +147,11 @@ def _take_over(run: Run, stored: RunRecord | None, record: RunRecord, held: Exit
     return state
 
 
-def build_objective(
-    config: Config,
-    classes: list[str],
-    device: torch.device,
-    source: Model | None = None,
-    batches: Iterable[Batch] | None = None,
-) -> Adversarial:
-    """The first few `batches` tell it the colours of the data."""
-    if device.type == "cpu":
-        keep_freed_memory()
-    with torch.random.fork_rng(devices=[]):  # the caller's random stream is left as it was
-        torch.default_generator.manual_seed(derive_seed(config.seed, "weights"))
-        generator = Generator(config.generator, len(classes))
-        discriminator = config.discriminator.build(config.generator.size, len(classes))
-    if source is not None:
-        inherit(generator, classes, source)
-    elif config.colour_start and batches is not None:
-        start_at_colours(generator, torch.cat([images for images, _ in islice(batches, 4)]).cpu())
-    objective = Adversarial(generator.to(device), discriminator.to(device), config.objective)
-    if objective.backdrops is not None and batches is not None:
-        objective.backdrops.fit(islice(batches, math.ceil(_BACKDROP_PICTURES / config.batch_size)))
-    return objective
-
-
-def _digest(model: StrPath | None) -> str | None:
-    return None if model is None else hashlib.sha256(find_model(Path(model)).read_bytes()).hexdigest()
+def _digest(model: Model | StrPath | None) -> str | None:
+    if model is None:
+        return None
+    content = model.to_bytes() if isinstance(model, Model) else find_model(Path(model)).read_bytes()
+    return hashlib.sha256(content).hexdigest()
 
 
 def _plan(preset: str, config: Config, device: torch.device, clock: Clock) -> str:

@@ -7,16 +7,14 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
 
 import torch
 from PIL.Image import Image
-from pydantic import Field
 from torch import Tensor
 
 from boxpaint.data.dataset import Dataset
 from boxpaint.errors import BoxpaintError
-from boxpaint.evaluation.extractors import KINDS, Network, load_network
+from boxpaint.evaluation.extractors import Network, load_network
 from boxpaint.evaluation.features import extract, features_of
 from boxpaint.evaluation.metrics.adherence import Probe, fit_probe, mean_accuracy
 from boxpaint.evaluation.metrics.distances import frechet_distance
@@ -28,14 +26,10 @@ from boxpaint.runtime import distributed
 from boxpaint.runtime.cache import cache_folder
 from boxpaint.runtime.files import write_whole
 from boxpaint.runtime.terminal import say
-from boxpaint.settings import Settings
 from boxpaint.training.clock import Clock
+from boxpaint.training.config import Config
+from boxpaint.training.run import Run
 
-if TYPE_CHECKING:  # these import ValidationSettings
-    from boxpaint.training.config import Config
-    from boxpaint.training.run import Run
-
-SCORE_PREFIXES = "fd-", "adherence-"
 # Guesses at what the first check costs beyond the others: the network and the probe, and decoding a pixel.
 _START_SECONDS, _SECONDS_A_PIXEL = 2.5, 1e-8
 _FIRST_AT, _MOST_CHECKS = 0.2, 40
@@ -43,13 +37,7 @@ _LARGEST_SIDE = 128
 _FITTED_CROPS, _JUDGED_CROPS = 800, 200
 
 
-class ValidationSettings(Settings):
-    share: Annotated[float, Field(ge=0, le=0.5)] = 0.07  # of the run's time, at most; 0 turns validation off
-    layouts: Annotated[int, Field(ge=2, le=10_000)] = 96
-    network: Annotated[str, Field(min_length=1)] = KINDS["resnet18"].source  # never downloaded for this
-
-
-class Schedule:
+class ValidationTimer:
     """Spreads checks evenly over what is left of a run, as many as its share of the time pays for."""
 
     def __init__(self, share: float, start_seconds: float, steps_a_check: float) -> None:
@@ -65,9 +53,8 @@ class Schedule:
     def is_due(self, clock: Clock) -> bool:
         budget = self._share * clock.seconds / clock.progress
         if not self._costs:
-            checks = (
-                1 if clock.progress >= 1 else 2
-            )  # an early model is "best" only if the last is scored too
+            # An early model can be called the best only if the last one is scored too.
+            checks = 1 if clock.progress >= 1 else 2
             guess = self._start_seconds + checks * self._steps_a_check * clock.seconds / clock.step
             return budget * min(clock.progress / _FIRST_AT, 1) >= guess
         affordable = (budget - sum(self._costs)) // max(self._costs[-1], 1e-3)
@@ -81,7 +68,7 @@ class Validation:
     Each rank paints a share of the layouts and takes their features. The first rank scores them all.
     """
 
-    def __init__(self, run: "Run", config: "Config", dataset: Dataset, device: torch.device) -> None:
+    def __init__(self, run: Run, config: Config, dataset: Dataset, device: torch.device) -> None:
         self._run, self._dataset, self._device = run, dataset, device
         self._settings, self._size = config.validation, config.generator.size
         self._is_on = self._settings.share > 0
@@ -91,10 +78,12 @@ class Validation:
         )
         start_seconds = _START_SECONDS + _SECONDS_A_PIXEL * sum(map(math.prod, sizes))
         # Scoring a layout takes about half as long as training on it, and the snapshot three steps.
-        self._schedule = Schedule(self._settings.share, start_seconds, len(sizes) / config.batch_size / 2 + 3)
+        self._timer = ValidationTimer(
+            self._settings.share, start_seconds, len(sizes) / config.batch_size / 2 + 3
+        )
         for entry in distributed.on_rank_zero(run.log):
             if "validation_seconds" in entry:
-                self._schedule.record(entry["progress"], entry["validation_seconds"])
+                self._timer.record(entry["progress"], entry["validation_seconds"])
         if self._is_on and len(sizes) < 2:
             self._turn_off("the dataset has fewer than two validation pictures.")
         elif self._is_on and not all(distributed.all_gather(lambda: is_at_hand(self._settings.network))):
@@ -108,7 +97,7 @@ class Validation:
         """If a check is due, its entries for the log. One that fails does not stop the training."""
         if not self._is_on:
             return {}
-        if not self._schedule.is_due(clock):
+        if not self._timer.is_due(clock):
             if clock.progress >= 1:
                 say("The run was too short to validate in its share of the time. Use `boxpaint evaluate`.")
             return {}
@@ -123,7 +112,7 @@ class Validation:
         self.note = "".join(f", {name.partition('-')[0]} {value:.3f}" for name, value in scores.items())
         say(f"Step {clock.step:,}{self.note}" + f". The best so far: {self._run.best_path}" * is_best)
         (seconds,) = distributed.all_reduce_max(round(time.monotonic() - started, 2))
-        self._schedule.record(clock.progress, seconds)
+        self._timer.record(clock.progress, seconds)
         return scores | {"validation_seconds": seconds}
 
     def _turn_off(self, cause: str) -> None:
@@ -157,7 +146,7 @@ class Validation:
                 return False
         except (OSError, ValueError, KeyError, TypeError):  # nothing to compare with
             pass
-        if not all(each.isfinite().all() for each in model.generator.state_dict().values()):
+        if not all(each.isfinite().all() for each in model.weights().values()):
             return False
         model.save(self._run.best_path)
         write_whole(record, json.dumps({"step": step} | scores).encode() + b"\n")

@@ -5,10 +5,12 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.settings import Settings
+from boxpaint.size import Size
 
 
-class Verdict(NamedTuple):
-    """Scores that are high for real. Each head gives one tensor, and heads count equally."""
+class Logits(NamedTuple):
+    """High for real. Each head gives one tensor, and heads count equally."""
 
     images: list[Tensor]  # each [B, ...]
     objects: list[Tensor]  # each [N]
@@ -20,5 +22,12 @@ class Discriminator(nn.Module):
         """The part that never learns, whose result therefore serves both updates of a step."""
         return [images]
 
-    def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Verdict:
+    def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Logits:
+        raise NotImplementedError
+
+
+class DiscriminatorSettings(Settings):
+    name: str  # in `registry.DISCRIMINATORS`
+
+    def build(self, size: Size, class_count: int) -> Discriminator:
         raise NotImplementedError

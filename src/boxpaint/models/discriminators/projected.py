@@ -7,14 +7,13 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from boxpaint.models.discriminators.base import Discriminator, Verdict
+from boxpaint.models.discriminators.base import Discriminator, DiscriminatorSettings, Logits
 from boxpaint.models.discriminators.frozen import FrozenFeatures
 from boxpaint.nn.basics import resize
 from boxpaint.nn.boxes import pool_boxes
 from boxpaint.nn.convolutions import Conv, DownConv
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.spectral import Embedding, Linear
-from boxpaint.settings import Settings
 from boxpaint.size import Size
 
 _BINS = 4
@@ -24,7 +23,7 @@ _HINT = (
 )
 
 
-class ProjectedSettings(Settings):
+class ProjectedSettings(DiscriminatorSettings):
     name: Literal["projected"] = "projected"
     network: Annotated[str, Field(min_length=1)] = "timm/resnet18.a1_in1k"
     maps: Annotated[int, Field(ge=1, le=5)] = 4
@@ -77,13 +76,13 @@ class ProjectedDiscriminator(Discriminator):
             maps[at] = maps[at] + resize(mixer(maps[at + 1]), maps[at].shape[2:])
         return maps
 
-    def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Verdict:
+    def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Logits:
         scores = [heads(each, layouts) for heads, each in zip(self.heads, features, strict=True)]
         classes = None
         if self.classifier is not None:
             pooled = pool_boxes(features[-1], layouts, 1, aligned=True).flatten(1)
             classes = self.classifier(F.layer_norm(pooled, pooled.shape[1:]))
-        return Verdict([image for image, _ in scores], [objects for _, objects in scores], classes)
+        return Logits([image for image, _ in scores], [objects for _, objects in scores], classes)
 
 
 def _mixer(shallow: int, deep: int) -> nn.Module:

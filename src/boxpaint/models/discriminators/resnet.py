@@ -7,17 +7,17 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from boxpaint.models.discriminators.base import Discriminator, Verdict
+from boxpaint.models.discriminators.base import Discriminator, DiscriminatorSettings, Logits
 from boxpaint.nn.basics import act, scalar
 from boxpaint.nn.boxes import pool_boxes
 from boxpaint.nn.convolutions import Conv, DownConv
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.spectral import Embedding, Linear
-from boxpaint.settings import Fraction, Settings
+from boxpaint.settings import Fraction
 from boxpaint.size import Size, nearest_paper_side
 
 
-class ResNetSettings(Settings):
+class ResNetSettings(DiscriminatorSettings):
     name: Literal["resnet"] = "resnet"
     width: Annotated[int, Field(gt=0, le=1024)] = 64
     gate_start: Fraction = 0
@@ -76,7 +76,7 @@ class ResNetDiscriminator(Discriminator):
         self.object_score = Linear(object_width, 1, bias=False)
         self.classes = Embedding(class_count, object_width)
 
-    def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Verdict:
+    def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Logits:
         (x,) = features
         maps = []
         for block in self.blocks:
@@ -85,7 +85,7 @@ class ResNetDiscriminator(Discriminator):
         image = act(x).sum((2, 3)) if self.side == 256 else act(x).mean((2, 3))
         objects = act(self.object_block(self._crops(maps, layouts))).sum((2, 3))
         projection = (self.classes(layouts.pack(layouts.labels)) * objects).sum(1)
-        return Verdict([self.image_score(image)], [self.object_score(objects)[:, 0] + projection])
+        return Logits([self.image_score(image)], [self.object_score(objects)[:, 0] + projection])
 
     def _crops(self, maps: list[Tensor], layouts: LayoutBatch) -> Tensor:
         def crop(features: Tensor) -> Tensor:

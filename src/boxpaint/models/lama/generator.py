@@ -1,52 +1,99 @@
 """The generator: layout -> object masks -> adapted masks -> picture. LostGAN is a configuration of it."""
 
 import math
-from collections.abc import Mapping
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Annotated, Literal, Self
 
 import torch
 import torch.nn.functional as F
+from pydantic import Field, PositiveInt, field_validator, model_validator
 from torch import Tensor, nn
 
+from boxpaint.errors import unknown_name
+from boxpaint.models.base import LATENT_WIDTH, Capabilities, FamilySettings, Generator, Inputs, Output
 from boxpaint.models.lama.refinement import MaskRefinement
-from boxpaint.models.lama.settings import GeneratorSettings, Z
 from boxpaint.nn.adaptions import ADAPTIONS
-from boxpaint.nn.adaptions.base import Objects, Plan
-from boxpaint.nn.basics import act, as_maps
+from boxpaint.nn.adaptions.base import ObjectCodes, Plan
+from boxpaint.nn.basics import BlockStyle, act, as_maps
 from boxpaint.nn.batch_norm import BatchNorm
 from boxpaint.nn.blocks import UpBlock
 from boxpaint.nn.boxes import place_masks
 from boxpaint.nn.convolutions import Conv
 from boxpaint.nn.layout_batch import LayoutBatch
-from boxpaint.nn.norm import pixel_shares
+from boxpaint.nn.norm import GROUPS, pixel_shares
 from boxpaint.nn.object_masks import ObjectMasks
 from boxpaint.nn.spectral import Linear
+from boxpaint.settings import Fraction
+from boxpaint.size import MAX_SIDE, MIN_SIDE
+
+Z = LATENT_WIDTH
+
+Width = Annotated[int, Field(gt=0, le=1024, multiple_of=GROUPS)]
+Family = Literal["lama", "lostgan-v1", "lostgan-v2"]
 
 
-class Draws(NamedTuple):
-    """All that is random in a batch of pictures."""
+class LamaSettings(FamilySettings):
+    family: Family = "lama"
+    width: Width
+    multipliers: Annotated[tuple[Annotated[int, Field(gt=0, le=64)], ...], Field(min_length=2)]
+    embedding_width: Width
+    mask_width: Width
+    mask_blocks: Annotated[int, Field(ge=1, le=5)]
+    adaption: str = "lama"
+    adaption_width: Width
+    adaption_side: Annotated[PositiveInt, Field(le=256)]
+    # One more object, the size of the frame: "under" the others, or an "object" with a mask like theirs.
+    background: Literal["none", "under", "object"]
+    context: bool = False  # the background's look depends on the classes in the layout
+    gate_start: Fraction
+    noise_start: Annotated[float, Field(gt=0, le=10)]
 
-    image: Tensor  # [B, Z]
-    objects: Tensor  # [N, Z], packed
-    noise: Tensor  # [B, Generator.noise_length]: every layer's plane, end to end
+    @field_validator("adaption")
+    @classmethod
+    def _known_adaption(cls, name: str) -> str:
+        if name not in ADAPTIONS:
+            raise ValueError(unknown_name("adaption", name, ADAPTIONS))
+        return name
+
+    @model_validator(mode="after")
+    def _blocks_fit_size(self) -> Self:
+        if min(self.size) < MIN_SIDE or max(self.size) > MAX_SIDE:
+            raise ValueError(f"each side must be from {MIN_SIDE} to {MAX_SIDE} pixels")
+        if min(self.size) < 2 ** len(self.multipliers):
+            raise ValueError(f"{len(self.multipliers)} multipliers are too many for size {self.size}")
+        return self
+
+    def build(self, class_count: int) -> "LamaGenerator":
+        return LamaGenerator(self, class_count)
+
+    def ignored(self) -> dict[str, str]:
+        return {"context": "a generator.background"} if self.context and self.background == "none" else {}
+
+    @property
+    def capabilities(self) -> Capabilities:
+        # A ConvLSTM loops over the objects, so no one graph serves any number of them.
+        return Capabilities(
+            masks=True, background=self.background != "none", onnx=self.adaption != "convlstm"
+        )
+
+    @property
+    def block_style(self) -> BlockStyle:
+        if self.family == "lama":
+            return BlockStyle(self.gate_start, self.noise_start)
+        return BlockStyle(gate_start=None, noise_start=None, group_norm=False, slope=0)
+
+    @property
+    def code_width(self) -> int:
+        """An object's class embedding, its latent and, in LAMA, its box's width and height."""
+        return self.embedding_width + Z + (2 if self.family == "lama" else 0)
 
 
-class Painted(NamedTuple):
-    """A generator with a background object adds that object's masks after the O places."""
+class LamaGenerator(Generator):
+    settings: LamaSettings
 
-    images: Tensor  # [B, 3, H, W] from -1 to 1
-    raw_masks: Tensor  # [B, O, H, W]
-    adapted_masks: Tensor  # [B, O, H, W], not yet divided by their sum
-    shares: Tensor  # [B, O, H, W]: what the last block used, divided by its sum
-
-
-class Generator(nn.Module):
-    """A pure function of layouts and `Draws`. Each parameter named `classes` has a row a class."""
-
-    def __init__(self, settings: GeneratorSettings, class_count: int) -> None:
-        super().__init__()
-        self.settings = settings
+    def __init__(self, settings: LamaSettings, class_count: int) -> None:
+        super().__init__(settings, class_count)
+        self.channels = 2 * settings.width
         style = settings.block_style
         self.slope = style.slope
         widths = [settings.width * multiplier for multiplier in settings.multipliers]
@@ -78,38 +125,32 @@ class Generator(nn.Module):
         self.norm = BatchNorm(widths[-1])
         self.to_rgb = Conv(widths[-1], 3)
 
-    @classmethod
-    def from_weights(cls, settings: GeneratorSettings, weights: Mapping[str, Tensor]) -> Self:
-        """Takes the tensors over, in float32, without the cost of making starting values first."""
-        with torch.device("meta"):
-            generator = cls(settings, len(weights["classes"]))
-        generator.load_state_dict(weights, assign=True)
-        return generator.float()
+    def learns_slowly(self, parameter_name: str) -> bool:
+        return parameter_name.endswith(".rho") or parameter_name.startswith("style.")
 
-    def copy(self) -> Self:
-        """The same weights in a plain generator: not compiled, and with batch statistics of its own."""
-        return self.from_weights(
-            self.settings, {name: each.clone() for name, each in self.state_dict().items()}
-        )
+    @torch.no_grad()
+    def start_at_colours(self, mean: Tensor, spread: Tensor) -> None:
+        """The last batch norm holds the output's mean and variance, and the layers after it learn slowly.
 
-    def draw(self, layouts: LayoutBatch, random: torch.Generator) -> Draws:
-        """Fresh latents and noise, as in training."""
-        shapes = (len(layouts), Z), (len(layouts.slots), Z), (len(layouts), self.noise_length)
-        return Draws(*(torch.randn(shape, generator=random, device=random.device) for shape in shapes))
+        A generator that starts far from the data finds a quicker way: one huge blob in one picture of each
+        batch, which shifts the statistics for all the rest. The blob then stays for good.
+        """
+        assert self.to_rgb.bias is not None
+        self.to_rgb.bias.copy_(mean.clamp(-0.95, 0.95).atanh())
+        self.norm.weight.fill_(spread.mean().clamp(min=0.05))
 
-    def forward(self, layouts: LayoutBatch, draws: Draws, taint: float = 0) -> Painted:
-        """`taint` mixes that much of an even mask into the raw ones (S2 of the LAMA supplement)."""
-        raw, objects = self._raw_masks(layouts, draws)
-        if taint:
+    def forward(self, layouts: LayoutBatch, inputs: Inputs) -> Output:
+        raw, objects = self._raw_masks(layouts, inputs)
+        if taint := inputs.taint:
             even = objects.valid / objects.valid.sum(1, keepdim=True).clamp(min=1)
             raw = (1 - taint) * raw + taint * even[..., None, None].to(raw.dtype)
         adapted = self.adaption(raw, objects)
-        images, shares = self._paint(adapted, self._styles(objects), layouts, draws)
-        return Painted(images, raw, adapted, as_maps(shares[..., :-1], self.shapes[-1]))
+        images, shares = self._synthesise(adapted, self._styles(objects), layouts, inputs)
+        return Output(images, raw, adapted, as_maps(shares[..., :-1], self.shapes[-1]))
 
-    def _raw_masks(self, layouts: LayoutBatch, draws: Draws) -> tuple[Tensor, Objects]:
-        boxes, valid, count = layouts.pack(layouts.boxes), layouts.valid, draws.objects.shape[0]
-        codes = self._codes(F.embedding(layouts.pack(layouts.labels), self.classes), draws.objects, boxes)
+    def _raw_masks(self, layouts: LayoutBatch, inputs: Inputs) -> tuple[Tensor, ObjectCodes]:
+        boxes, valid, count = layouts.pack(layouts.boxes), layouts.valid, inputs.objects.shape[0]
+        codes = self._codes(F.embedding(layouts.pack(layouts.labels), self.classes), inputs.objects, boxes)
         if self.background is not None:
             batch = valid.shape[0]  # len() would fix the batch size in an exported graph
             frames = F.pad(boxes.new_ones(batch, 2), (2, 0))
@@ -119,7 +160,7 @@ class Generator(nn.Module):
                     self.context(F.embedding(layouts.labels, self.classes)), layouts
                 )
             # Reversed, the picture's latent is as good as an independent one, and no more is drawn.
-            code = self._codes(embedding, draws.image.flip(1), frames)
+            code = self._codes(embedding, inputs.image.flip(1), frames)
             if self.settings.background == "object":  # in the others' pass, for their batch statistics
                 codes, boxes = torch.cat([codes, code]), torch.cat([boxes, frames])
         placed = place_masks(self.object_masks(codes), boxes, *self.shapes[-1])
@@ -129,23 +170,23 @@ class Generator(nn.Module):
             raw, codes = torch.cat([raw, mask[:, None]], 1), torch.cat([codes, code[:, None]], 1)
             valid = F.pad(valid, (0, 1), value=True)
         latents = codes.narrow(2, self.settings.embedding_width, Z)
-        return raw.contiguous(memory_format=torch.channels_last), Objects(codes, latents, valid)
+        return raw.contiguous(memory_format=torch.channels_last), ObjectCodes(codes, latents, valid)
 
     def _codes(self, embeddings: Tensor, latents: Tensor, boxes: Tensor) -> Tensor:
         return torch.cat([embeddings, latents, boxes[:, 2:] - boxes[:, :2]], 1)[:, : self.settings.code_width]
 
-    def _styles(self, objects: Objects) -> Tensor:
+    def _styles(self, objects: ObjectCodes) -> Tensor:
         first, second, third = self.style
         mapped = third(act(second(act(first(objects.latents), self.slope)), self.slope))
         return torch.cat([objects.codes[..., : self.settings.embedding_width], mapped], 2)
 
-    def _paint(
-        self, adapted: Tensor, styles: Tensor, layouts: LayoutBatch, draws: Draws
+    def _synthesise(
+        self, adapted: Tensor, styles: Tensor, layouts: LayoutBatch, inputs: Inputs
     ) -> tuple[Tensor, Tensor]:
-        x = self.start(draws.image).unflatten(1, (-1, *self.shapes[0]))
+        x = self.start(inputs.image).unflatten(1, (-1, *self.shapes[0]))
         x = x.contiguous(memory_format=torch.channels_last)
         masks, shares = adapted, pixel_shares(adapted, self.shapes[0])
-        noises = draws.noise.split(self.noise_lengths, 1)
+        noises = inputs.noise.split(self.noise_lengths, 1)
         for index, (block, shape, noise) in enumerate(zip(self.blocks, self.shapes[1:], noises, strict=True)):
             before, shares = shares, pixel_shares(masks, shape)
             x = block(x, styles, (before, shares), noise.unflatten(1, (2, *shape)))

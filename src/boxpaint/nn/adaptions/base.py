@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from boxpaint.nn.basics import BlockStyle
 
 
-class Objects(NamedTuple):
+class ObjectCodes(NamedTuple):
     codes: Tensor  # [B, O, code width]
     latents: Tensor  # [B, O, Z]: the part of the code that is random
     valid: Tensor  # [B, O]
@@ -28,7 +28,7 @@ class Adaption(nn.Module):
         super().__init__()
         self.grid = plan.grid
 
-    def forward(self, raw: Tensor, objects: Objects) -> Tensor:
+    def forward(self, raw: Tensor, objects: ObjectCodes) -> Tensor:
         return raw
 
 

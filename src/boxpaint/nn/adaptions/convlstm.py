@@ -7,7 +7,7 @@ fixed width, and each step's output corrects that step's object.
 import torch
 from torch import Tensor, nn
 
-from boxpaint.nn.adaptions.base import Adaption, Objects, Plan
+from boxpaint.nn.adaptions.base import Adaption, ObjectCodes, Plan
 from boxpaint.nn.basics import as_maps, as_rows, resize
 from boxpaint.nn.convolutions import Conv
 from boxpaint.nn.spectral import Linear
@@ -20,7 +20,7 @@ class ConvLstmAdaption(Adaption):
         self.layers = nn.ModuleList(Conv(2 * plan.width, 4 * plan.width) for _ in range(3))
         self.to_correction = Conv(plan.width, 1, side=1)
 
-    def forward(self, raw: Tensor, objects: Objects) -> Tensor:
+    def forward(self, raw: Tensor, objects: ObjectCodes) -> Tensor:
         small, features = resize(raw, self.grid), self.features(objects.codes)
         # Sorting by a latent shuffles, yet a seeded picture keeps its order. Padding comes last, so that
         # it affects no object.

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from boxpaint.nn.adaptions.base import Adaption, Objects, Plan, softmax_over_objects
+from boxpaint.nn.adaptions.base import Adaption, ObjectCodes, Plan, softmax_over_objects
 from boxpaint.nn.basics import scalar
 
 
@@ -11,5 +11,5 @@ class SoftmaxFusion(Adaption):
         super().__init__(plan)
         self.temperature = scalar(0.9)
 
-    def forward(self, raw: Tensor, objects: Objects) -> Tensor:
+    def forward(self, raw: Tensor, objects: ObjectCodes) -> Tensor:
         return softmax_over_objects(raw / self.temperature.clamp(1e-3, 1), objects.valid)

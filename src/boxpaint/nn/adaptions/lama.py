@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from boxpaint.nn.adaptions.base import Adaption, Objects, Plan, softmax_over_objects
+from boxpaint.nn.adaptions.base import Adaption, ObjectCodes, Plan, softmax_over_objects
 from boxpaint.nn.basics import as_maps, as_rows, resize, scalar
 from boxpaint.nn.blocks import GatedConv
 from boxpaint.nn.norm import GROUPS
@@ -32,11 +32,11 @@ class LocalityAware(_Matching):
         super().__init__(plan)
         self.gate = scalar(0)  # always from 0: matches are large, and would saturate the tanh
 
-    def forward(self, raw: Tensor, objects: Objects) -> Tensor:
+    def forward(self, raw: Tensor, objects: ObjectCodes) -> Tensor:
         factors = 1 + (self.gate.clamp(-1, 1) * self.matches(raw, objects.codes)).tanh()
         return raw * resize(factors, raw.shape[2:])
 
 
 class DirectSoftmax(_Matching):
-    def forward(self, raw: Tensor, objects: Objects) -> Tensor:
+    def forward(self, raw: Tensor, objects: ObjectCodes) -> Tensor:
         return resize(softmax_over_objects(self.matches(raw, objects.codes), objects.valid), raw.shape[2:])

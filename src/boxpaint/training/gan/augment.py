@@ -1,4 +1,4 @@
-"""Differentiable augmentation of all that the discriminator sees (Zhao et al., 2020)."""
+"""DiffAugment: differentiable augmentation of all that the discriminator sees (Zhao et al., 2020)."""
 
 from torch import Tensor
 

@@ -1,6 +1,6 @@
-"""Distances between the frozen features of generated pictures and of real ones with the same layouts.
+"""Feature matching: distances between the frozen features of generated pictures and of their real twins.
 
-Unlike a discriminator's verdict, they point the right way from the first step. Each takes maps [B, C, H, W].
+Unlike a discriminator's logits, they point the right way from the first step. Maps are [B, C, H, W].
 """
 
 import torch
@@ -8,6 +8,17 @@ from torch import Tensor
 from torch.linalg import vecdot
 
 from boxpaint.nn.basics import as_rows
+from boxpaint.training.gan.losses.base import LossTerm, Pass
+
+
+class FeatureMatching(LossTerm):
+    def forward(self, seen: Pass, drawn: None) -> Tensor:
+        return torch.stack(list(map(feature_distance, seen.fake_features, seen.real_features))).mean()
+
+
+class MomentMatching(LossTerm):
+    def forward(self, seen: Pass, drawn: None) -> Tensor:
+        return torch.stack(list(map(moment_distance, seen.fake_features, seen.real_features))).mean()
 
 
 def feature_distance(fake: Tensor, real: Tensor) -> Tensor:

@@ -5,29 +5,35 @@ looks. Here the first values of the latent name a colour for each of a few bands
 a Gaussian fitted to the data, and the generator pays for missing them outside the boxes.
 """
 
-from collections.abc import Iterable
+import math
+from itertools import islice
+from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
-from boxpaint.data.batches import Batch
+from boxpaint.data.batches import Batches
+from boxpaint.models.base import Generator
 from boxpaint.nn.boxes import cover
+from boxpaint.training.gan.losses.base import LossTerm, Pass
 
 _BANDS = 4
+_FITTED_PICTURES = 256
 
 
-class Backdrops(nn.Module):
+class BackdropLoss(LossTerm):
     mean: Tensor  # [3 * bands]
     root: Tensor  # [3 * bands, 3 * bands]: the square root of the covariance
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, weight: float, settings: Any, generator: Generator) -> None:
+        super().__init__(weight, settings, generator)
         self.register_buffer("mean", torch.zeros(3 * _BANDS))
         self.register_buffer("root", torch.eye(3 * _BANDS))
 
-    def fit(self, real: Iterable[Batch]) -> None:
-        each = (_bands(images, layouts.boxes) for images, layouts in real)
+    def fit(self, batches: Batches) -> None:
+        real = islice(batches, math.ceil(_FITTED_PICTURES / batches.batch_size))
+        each = (_bands(batch.images, batch.layouts.boxes) for batch in real)
         colours, free = (torch.cat(column).cpu() for column in zip(*each, strict=True))
         mean = (colours * free).sum(0) / (free.sum(0) + 1e-6)
         weighted = (colours - mean) * (free / (free.sum(0) + 1e-6)).sqrt()
@@ -35,10 +41,10 @@ class Backdrops(nn.Module):
         self.mean.copy_(mean)
         self.root.copy_((axes * variances.relu().sqrt()) @ axes.T)
 
-    def missed(self, images: Tensor, boxes: Tensor, latents: Tensor) -> Tensor:
-        """The mean distance of images [B, 3, H, W] from the colours that their latents [B, Z] name."""
-        colours, free = _bands(images.float(), boxes)
-        wanted = self.mean + latents[:, : len(self.mean)] @ self.root
+    def forward(self, seen: Pass, drawn: None) -> Tensor:
+        """The mean distance of the pictures from the colours that their latents name."""
+        colours, free = _bands(seen.output.images.float(), seen.batch.layouts.boxes)
+        wanted = self.mean + seen.inputs.image[:, : len(self.mean)] @ self.root
         return ((colours - wanted.clamp(-1, 1)).abs() * free).mean()
 
 

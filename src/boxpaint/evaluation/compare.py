@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from matplotlib import rc_context
@@ -15,12 +15,20 @@ from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.evaluation.result import aligned, number
-from boxpaint.runtime.files import StrPath, written_aside
-from boxpaint.training.run import Run
-from boxpaint.training.validation import SCORE_PREFIXES
+from boxpaint.runtime.files import written_aside
 
+_SCORE_PREFIXES = "fd-", "adherence-"  # of what validation logs
 _AXES = {"seconds": ("minutes", 60), "pictures": ("pictures seen", 1)}
 _MOST_POINTS = 400
+
+
+class Logged(Protocol):
+    """What comparing needs of a `boxpaint.Run`."""
+
+    folder: Path
+    record_path: Path
+
+    def log(self) -> list[dict[str, float]]: ...
 
 
 class Curve(NamedTuple):
@@ -116,9 +124,9 @@ class Comparison:
                 figure.savefig(aside, format=path.suffix[1:].lower(), dpi=120)
 
 
-def compare_runs(folders: Sequence[StrPath], metrics: Sequence[str] | None = None) -> Comparison:
+def compare_runs(runs: Sequence[Logged], metrics: Sequence[str] | None = None) -> Comparison:
     alike: dict[str, dict[Path, list[dict[str, float]]]] = defaultdict(dict)
-    for run in {run.folder.resolve(): run for run in map(Run, folders)}.values():
+    for run in {run.folder.resolve(): run for run in runs}.values():
         if not (log := run.log()):
             raise BoxpaintError(
                 f"{run.folder}: has no log.jsonl with entries. RUN is a training run's folder."
@@ -137,11 +145,11 @@ def compare_runs(folders: Sequence[StrPath], metrics: Sequence[str] | None = Non
     for name in metrics:
         if name not in logged:
             raise BoxpaintError(unknown_name("metric", name, logged))
-    scores = [name for name in logged if name.startswith(SCORE_PREFIXES)]
+    scores = [name for name in logged if name.startswith(_SCORE_PREFIXES)]
     return Comparison(groups, metrics or scores or [name for name in logged if "loss" in name] or ["step"])
 
 
-def _settings(run: Run) -> str:
+def _settings(run: Logged) -> str:
     """From the record as it is written, so that runs of any version can be compared."""
     try:
         record = json.loads(run.record_path.read_bytes())

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-
 from boxpaint.training.comparison import compare_runs
 
 

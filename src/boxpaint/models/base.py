@@ -1,0 +1,146 @@
+"""What a family of generators provides. Training, painting and scoring use nothing else of it."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from boxpaint.data.batches import Batch, Batches, WholePictures
+from boxpaint.data.split import Split
+from boxpaint.errors import BoxpaintError
+from boxpaint.layout import MAX_OBJECTS
+from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.settings import Settings
+from boxpaint.size import Size
+
+LATENT_WIDTH = 128  # of the latents that seeds give. A family with narrower ones gets their first values
+_MOST_MASK_VALUES = 2**30
+
+
+class Capabilities(NamedTuple):
+    masks: bool = False  # it gives each object's masks, and honours `Inputs.taint`
+    background: bool = False  # a background layer has the share of a pixel that the objects leave
+    any_size: bool = False
+    inpainting: bool = False
+    onnx: bool = False
+
+
+class Inputs(NamedTuple):
+    """All that decides a batch of pictures, beside their layouts."""
+
+    image: Tensor  # [B, latent width]
+    objects: Tensor  # [N, latent width], packed
+    noise: Tensor  # [B, noise length]: every layer's plane, end to end
+    taint: float = 0  # how much of an even mask to mix into the raw ones (S2 of the LAMA supplement)
+    extra: Any = None  # the family's own, such as known pixels
+
+
+class Output(NamedTuple):
+    """A generator with a background layer adds that layer's masks after the O places."""
+
+    images: Tensor  # [B, 3, H, W] from -1 to 1
+    raw_masks: Tensor | None = None  # [B, O, H, W]
+    adapted_masks: Tensor | None = None  # [B, O, H, W], not yet divided by their sum
+    shares: Tensor | None = None  # [B, O, H, W]: each object's share of each pixel
+
+
+class FamilySettings(Settings):
+    """A generator's settings, which its model file stores whole."""
+
+    family: str  # its name in `registry.FAMILIES`
+    size: Size  # of the pictures that it paints by default
+
+    def build(self, class_count: int) -> "Generator":
+        raise NotImplementedError
+
+    def restore(self, class_count: int, weights: Mapping[str, Tensor]) -> "Generator":
+        """A generator that takes `weights` over, without the cost of making starting values first."""
+        with torch.device("meta"):
+            generator = self.build(class_count)
+        generator.load_state_dict(weights, assign=True)
+        return generator.float()  # leaves integer buffers as they are
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities()
+
+    @property
+    def training_size(self) -> Size:
+        """Of the pictures in a training batch, which is what discriminators and losses see."""
+        return self.size
+
+    def batches(
+        self, split: Split, batch_size: int, mirror: bool, seed: int, device: torch.device
+    ) -> Batches:
+        return WholePictures(split, self.size, batch_size, mirror, seed, device)
+
+    def require_batch_fits(self, split: Split, batch_size: int, micro_batches: int) -> None:
+        """Refuse now what would fail hours in: each place of the most crowded layout takes a mask."""
+        counts = np.minimum(np.diff(split.offsets), split.objects_shown or MAX_OBJECTS)
+        largest = _MOST_MASK_VALUES // (int(counts.max()) * math.prod(self.training_size)) * micro_batches
+        if batch_size > largest:
+            raise BoxpaintError(
+                f"{split.files[counts.argmax()]}: its {counts.max():,} boxes at {self.training_size} fit a "
+                f"batch of {largest:,} at most, not {batch_size:,}. Lower --size or "
+                "--set batch_size, raise --accumulate, or cut it into tiles."
+            )
+
+
+class Generator(nn.Module):
+    """A pure function of layouts and `Inputs`.
+
+    Its state dict holds every tensor that it needs, and each one named `classes` has a row a class.
+    """
+
+    latent_width = LATENT_WIDTH
+    noise_length = 0
+    channels = 32  # about how many values a pixel takes at the widest, which sizes batches for painting
+
+    def __init__(self, settings: FamilySettings, class_count: int) -> None:
+        super().__init__()
+        self.settings, self.class_count = settings, class_count
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, layouts: LayoutBatch, inputs: Inputs) -> Output:
+        """The pass that training takes, which gives pictures like those of a batch."""
+        raise NotImplementedError
+
+    def paint(self, layouts: LayoutBatch, inputs: Inputs, masks: bool = False) -> Output:
+        """Whole pictures, for inference. `raw_masks` and `shares` are needed only if `masks` is set."""
+        return self(layouts, inputs)
+
+    def random_inputs(self, layouts: LayoutBatch, random: torch.Generator) -> Inputs:
+        """Latents and noise from the standard normal distribution."""
+        shapes = (
+            (len(layouts), self.latent_width),
+            (len(layouts.slots), self.latent_width),
+            (len(layouts), self.noise_length),
+        )
+        image, objects, noise = (torch.randn(each, generator=random, device=random.device) for each in shapes)
+        return Inputs(image, objects, noise)
+
+    def training_inputs(self, batch: Batch, random: torch.Generator) -> Inputs:
+        """The inputs of `forward` for a batch. They may depend on its real pictures and its `extra`."""
+        return self.random_inputs(batch.layouts, random)
+
+    def fit(self, batches: Batches, fine_tuning: bool) -> None:
+        """Fill buffers from the training data, before a new run's first step. Every rank does so."""
+
+    def start_at_colours(self, mean: Tensor, spread: Tensor) -> None:
+        """For `colour_start`: paint at first with this mean and standard deviation [3] of the real pixels."""
+        raise BoxpaintError(f"family {self.settings.family} has no colour start: --set colour_start=false.")
+
+    def learns_slowly(self, parameter_name: str) -> bool:
+        """Whether a parameter takes a tenth of the learning rate."""
+        return False
+
+    def copy(self) -> "Generator":
+        """The same weights in a plain generator: not compiled, and with batch statistics of its own."""
+        weights = {name: each.clone() for name, each in self.state_dict().items()}
+        return self.settings.restore(self.class_count, weights)

@@ -1,0 +1,1 @@
+"""What a GAN's generator pays beside the adversarial loss. `registry.LOSS_TERMS` lists them."""
