@@ -12,8 +12,8 @@ import boxpaint
 from boxpaint.nn.batch_norm import BatchNorm, span_ranks
 from boxpaint.runtime import distributed
 from boxpaint.training import loop
-from boxpaint.training.gan.objective import Adversarial
-from boxpaint.training.validation import Schedule
+from boxpaint.training.gan.objective import Gan
+from boxpaint.training.validation import ValidationTimer
 
 OPTIONS = tiny.training(batch_size=5) | {"steps": 8}
 UNBLURRED = tiny.training(batch_size=5, curriculum={"name": "none"})
@@ -34,7 +34,7 @@ def maps_and_weights():
 
 def train(folder, data, name, stop_at=None, kill_at=None, **options):
     """Each rank leaves what it saw at its last step in `folder`."""
-    plain = Adversarial.step
+    plain = Gan.step
 
     def step(self, parts, clock, random):
         losses = plain(self, parts, clock, random)
@@ -48,14 +48,14 @@ def train(folder, data, name, stop_at=None, kill_at=None, **options):
             signal.raise_signal(signal.SIGKILL)
         return losses
 
-    Adversarial.step = step
+    Gan.step = step
     try:
         boxpaint.train(data, folder / name, **OPTIONS | options)
     except KeyboardInterrupt:
         pass
     except boxpaint.BoxpaintError as error:
         (folder / f"{name}-{distributed.rank()}.error").write_text(str(error))
-    Adversarial.step = plain
+    Gan.step = plain
 
 
 def main(folder, data):
@@ -72,7 +72,7 @@ def main(folder, data):
         train(folder, data, "crowded", accumulate=3)
         train(folder, data, "discordant", seed=distributed.rank())
         with_validation = tiny.training(batch_size=5, validation__share=0.5)
-        Schedule.is_due = lambda _, clock: clock.progress >= 1
+        ValidationTimer.is_due = lambda _, clock: clock.progress >= 1
         train(folder, data, "validated", steps=2, **with_validation)
     loop.SAVE_SECONDS = 0, 0
     train(folder, data, "killed", kill_at=4 if os.environ["TORCHELASTIC_RESTART_COUNT"] == "0" else None)

@@ -5,11 +5,19 @@ import json
 import numpy as np
 import torch
 
-from boxpaint.models.lama.generator import Generator
-from boxpaint.models.lama.settings import GeneratorSettings
+from boxpaint.data.batches import Batches
+from boxpaint.data.split import Split
+from boxpaint.models.lama.generator import LamaGenerator, LamaSettings
 from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.registry import PRESETS
+from boxpaint.size import Size
 from boxpaint.training.config import flatten
+from boxpaint.training.trainer import build_objective
 
+CPU = torch.device("cpu")
+SPLIT = Split(
+    ["a.png"], np.array([[32, 32]]), np.arange(2), np.array([[0.0, 0, 1, 1]]), np.arange(1), list("abc")
+)
 GENERATOR = {
     "width": 4,
     "multipliers": (4, 2, 2, 1),
@@ -37,14 +45,33 @@ def generator(classes=3, **changes):
     """Every gate is open and the batch statistics are real, so that each part affects the picture."""
     torch.manual_seed(0)
     settings = {**GENERATOR, "size": (32, 32), "background": "under", "gate_start": 0.5, "noise_start": 0.1}
-    made = Generator(GeneratorSettings(**settings | changes), classes)
+    made = LamaGenerator(LamaSettings(**settings | changes), classes)
     if made.settings.adaption == "lama":
         made.adaption.gate.data.fill_(0.1)
     batch = layouts([2, 3], classes)
     with torch.no_grad():
         for _ in range(10):
-            made(batch, made.draw(batch, torch.default_generator))
+            made(batch, made.random_inputs(batch, torch.default_generator))
     return made
+
+
+def objective(preset, changes=None, fitted_to=None):
+    """A preset's objective with narrow networks, for three classes at 32x32."""
+    narrow = {
+        "generator": GENERATOR,
+        "discriminator.width": 4,
+        "objective.perceptual_network": "timm/resnet18.a1_in1k",
+    }
+    config = PRESETS[preset](Size(32, 32), SPLIT, CPU).changed(flatten(narrow) | (changes or {}))
+    return build_objective(
+        config, SPLIT.classes, CPU, batches=None if fitted_to is None else Repeated(fitted_to)
+    )
+
+
+class Repeated(Batches):
+    def __init__(self, batch):
+        super().__init__(SPLIT, len(batch.images), 0, CPU)
+        self.read = lambda positions: batch
 
 
 def layouts(counts, classes=3, seed=0):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from boxpaint.data.batches import Batches
+from boxpaint.data.batches import WholePictures
+from boxpaint.data.pixels import Pixels
 from boxpaint.data.split import Split
 from boxpaint.nn.boxes import cover
 
@@ -18,11 +19,11 @@ def batches(batch_size, mirror=True, seed=0, objects_shown=None):
     pixels[:, 2:, 2:8] = ((np.arange(5) + 1) * np.sign(COUNTS))[:, None, None, None]
     offsets, labels = np.cumsum([0, *COUNTS]), np.repeat(np.arange(5), COUNTS)
     split = Split(list("abcde"), np.ones((5, 2), int), offsets, boxes, labels, list("ABCDE"), objects_shown)
-    return Batches(split, pixels, batch_size, mirror, seed, torch.device("cpu"))
+    return WholePictures(split, Pixels(pixels, ""), batch_size, mirror, seed, torch.device("cpu"))
 
 
 def test_boxes_and_labels_stay_on_their_objects_when_mirrored():
-    images, layouts = batches(10)[0]
+    images, layouts, _ = batches(10)[0]
     levels = ((images + 1) * 127.5).round()
     assert torch.equal(levels[:, 0] > 0, cover(layouts.boxes, 8, 16))
     assert torch.equal(levels.amax((1, 2, 3)).long(), (layouts.labels[:, 0] + 1) * layouts.valid[:, 0])

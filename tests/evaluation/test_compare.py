@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from boxpaint.training.comparison import compare_runs
+
+from boxpaint.evaluation.compare import compare_runs
 
 
 def write_run(folder, points, seed=0, rate=1):

@@ -27,7 +27,7 @@ def test_onnx_runtime_matches_torch_for_any_batch_and_object_count(cli, tmp_path
 
     for counts in [1], [0], [7, 0, 2, 20]:
         layouts = tiny.layouts(counts)
-        draws = model.generator.draw(layouts, torch.default_generator)
+        draws = model.generator.random_inputs(layouts, torch.default_generator)
         inputs = {
             "boxes": layouts.boxes,
             "labels": layouts.labels.where(layouts.valid, -1),

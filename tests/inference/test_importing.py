@@ -15,8 +15,9 @@ import boxpaint
 from boxpaint import BoxpaintError, Latents, Layout, Object
 from boxpaint.inference.coco_stuff import COCO_STUFF_IDS
 from boxpaint.inference.importing import _renamed
-from boxpaint.models.lama.generator import Draws, Generator
-from boxpaint.models.lama.settings import paper_generator
+from boxpaint.models.base import Inputs
+from boxpaint.models.lama.generator import LamaGenerator
+from boxpaint.models.lama.paper import paper_generator
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.size import Size
 
@@ -58,7 +59,7 @@ def test_an_imported_model_reproduces_the_authors_outputs(real_data, cli, tmp_pa
     batch = LayoutBatch.pad(
         [each.numpy() for each in boxes], [list(map(model.classes.index, each)) for each in labels]
     )
-    draws = Draws(expected["z_image"], torch.cat(z), torch.zeros(3, model.generator.noise_length))
+    draws = Inputs(expected["z_image"], torch.cat(z), torch.zeros(3, model.generator.noise_length))
     for ours, name in zip(
         model.generator(batch, draws), ("image", "raw_masks", "adapted_masks"), strict=False
     ):
@@ -78,7 +79,7 @@ def test_an_imported_model_reproduces_the_authors_outputs(real_data, cli, tmp_pa
 def test_the_largest_generator_names_its_blocks_another_way(real_data, tmp_path):
     """Their 256-pixel files have the keys of the others, but `res.0.model` to `res.5.model` for blocks."""
     keys = torch.load(real_data / "lama-checkpoints/lama-128.pth", weights_only=True)
-    ours = Generator(paper_generator(Size(256, 256), width=4), 184).state_dict()
+    ours = LamaGenerator(paper_generator(Size(256, 256), width=4), 184).state_dict()
     theirs = {key: ours[_renamed(key, [])] for key in keys if ".res" not in key}
     for block, key in itertools.product(range(6), (key for key in keys if ".res1." in key)):
         weight = ours[_renamed(key, ["1"]).replace("blocks.0", f"blocks.{block}")]

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 import boxpaint
 from boxpaint import Layout, Model, Object
-from boxpaint.models.lama.settings import Family
+from boxpaint.models.lama.generator import Family
 from boxpaint.nn.adaptions import ADAPTIONS
 from boxpaint.nn.layout_batch import LayoutBatch
 
@@ -30,8 +30,10 @@ def variant(request):
     return request.param
 
 
-def paint(generator, layouts, **options):
-    return generator(layouts, generator.draw(layouts, torch.Generator().manual_seed(1)), **options)
+def paint(generator, layouts, taint=0):
+    return generator(
+        layouts, generator.random_inputs(layouts, torch.Generator().manual_seed(1))._replace(taint=taint)
+    )
 
 
 def test_gradients_reach_every_parameter(variant):

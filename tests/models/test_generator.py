@@ -3,30 +3,30 @@ import tiny
 import torch
 from torch.testing import assert_close
 
-from boxpaint.models.lama.generator import Generator
+from boxpaint.models.lama.generator import LamaGenerator
 from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.registry import PRESETS
 from boxpaint.size import Size
-from boxpaint.training.presets import PRESETS
 
 CPU = torch.device("cpu")
 
 
 def paint(generator, layouts):
-    return generator(layouts, generator.draw(layouts, torch.Generator().manual_seed(1)))
+    return generator(layouts, generator.random_inputs(layouts, torch.Generator().manual_seed(1)))
 
 
 @pytest.mark.parametrize(("side", "published"), [(64, 14_849_438), (128, 12_701_299), (256, 22_635_336)])
 def test_preset_lama_has_the_authors_parameter_count(side, published):
     with torch.device("meta"):
-        generator = Generator(PRESETS["lama"](Size(side, side), 1, CPU).generator, 184)
+        generator = LamaGenerator(PRESETS["lama"](Size(side, side), tiny.SPLIT, CPU).generator, 184)
     assert sum(parameter.numel() for parameter in generator.parameters()) == published
 
 
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("size", [Size(32, 32), Size(96, 64), Size(45, 70), Size(192, 128)], ids=str)
 def test_presets_paint_any_size(preset, size):
-    config = PRESETS[preset](size, 1, CPU).changed({"generator.width": 4, "generator.mask_width": 8})
-    generator = Generator(config.generator, 3)
+    config = PRESETS[preset](size, tiny.SPLIT, CPU).changed({"generator.width": 4, "generator.mask_width": 8})
+    generator = LamaGenerator(config.generator, 3)
     assert 3 <= min(generator.shapes[0]) <= 6
     assert paint(generator, tiny.layouts([1, 2])).images.shape == (2, 3, size.height, size.width)
 
@@ -40,7 +40,7 @@ def test_taint_mixes_in_an_even_mask():
     generator, layouts = tiny.generator(background="none").eval(), tiny.layouts([4, 2])
     clean = paint(generator, layouts).raw_masks
     tainted = generator(
-        layouts, generator.draw(layouts, torch.Generator().manual_seed(1)), taint=0.3
+        layouts, generator.random_inputs(layouts, torch.Generator().manual_seed(1))._replace(taint=0.3)
     ).raw_masks
     even = torch.tensor([[0.25] * 4, [0.5, 0.5, 0, 0]])
     assert_close(tainted, 0.7 * clean + 0.3 * even[..., None, None])
@@ -52,8 +52,8 @@ def test_softmax_fusion_starts_at_a_temperature_of_nine_tenths():
 
 
 def test_lostgan_has_no_gates_group_norm_or_layer_noise():
-    generator = Generator(
-        PRESETS["lostgan-v1"](Size(64, 64), 1, CPU).changed({"generator.width": 4}).generator, 3
+    generator = LamaGenerator(
+        PRESETS["lostgan-v1"](Size(64, 64), tiny.SPLIT, CPU).changed({"generator.width": 4}).generator, 3
     ).eval()
     learned = {name.rpartition(".")[2] for name, each in generator.named_parameters() if each.requires_grad}
     assert learned == {"classes", "weight", "bias"}

@@ -5,6 +5,7 @@ import torch
 import boxpaint
 from boxpaint.training import loop
 from boxpaint.training.collapse import health_of
+from boxpaint.training.trainer import Trainer
 
 COLOUR = torch.tensor([0.5, 0.2, 0.3])[:, None, None]
 
@@ -36,14 +37,14 @@ def test_whatever_the_real_pictures_do_is_healthy(real):
 
 
 def test_a_run_logs_its_health_and_reports_a_collapse(scenes, tmp_path, monkeypatch, capsys):
-    plain = loop.Loop.step
+    plain = Trainer.step
 
-    def flattening(self):
-        losses = plain(self)
+    def flattening(self, clock):
+        losses = plain(self, clock)
         self.objective.generator.norm.weight.data.zero_()
         return losses
 
-    monkeypatch.setattr(loop.Loop, "step", flattening)
+    monkeypatch.setattr(Trainer, "step", flattening)
     options = tiny.training(objective__average_half_life=0)
     boxpaint.train(scenes, tmp_path / "young", steps=2, **options)
     assert "collapsed" not in capsys.readouterr().err

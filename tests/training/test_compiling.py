@@ -6,22 +6,16 @@ import torch
 from torch._dynamo.testing import CompileCounter
 from torch.testing import assert_close
 
+import boxpaint
 from boxpaint.data.batches import Batch
-from boxpaint.size import Size
 from boxpaint.training.clock import Clock
-from boxpaint.training.config import flatten
-from boxpaint.training.presets import PRESETS
-from boxpaint.training.train import build_objective
-
-CPU = torch.device("cpu")
 
 
 @pytest.mark.parametrize("preset", ["fast", "lama"])
 def test_the_networks_compile_whole_and_only_once(preset):
-    changes = flatten({"generator": tiny.GENERATOR | {"multipliers": (2, 1)}, "discriminator.width": 4})
-    objective = build_objective(PRESETS[preset](Size(32, 32), 1, CPU).changed(changes), list("abc"), CPU)
+    objective = tiny.objective(preset, {"generator.multipliers": (2, 1)})
     torch._dynamo.reset()
-    objective.compile(counter := CompileCounter())  # a graph break is an error
+    objective.compile(backend=(counter := CompileCounter()))  # a graph break is an error
     graphs = []
     for step, counts in enumerate([(2, 0, 3), (9, 1, 30), (1, 1, 1), (60, 50, 7)]):
         batch = Batch(torch.rand(3, 3, 32, 32), tiny.layouts(counts))
@@ -34,7 +28,7 @@ def test_the_networks_compile_whole_and_only_once(preset):
 def test_rounding_layouts_up_changes_no_picture():
     generator, layouts = tiny.generator().eval(), tiny.layouts([2, 0, 9])
     rounded = layouts.rounded_up()
-    draws = generator.draw(rounded, torch.Generator())
+    draws = generator.random_inputs(rounded, torch.Generator())
     assert len(rounded.slots) > 11 and rounded.valid.shape[1] > 9
     plain = generator(layouts, draws._replace(objects=draws.objects[:11]))
     assert_close(generator(rounded, draws).images, plain.images)
@@ -46,19 +40,26 @@ def test_rounding_leaves_few_shapes():
 
 
 def test_a_batch_taken_in_parts_has_the_mean_of_their_gradients():
-    config = PRESETS["lama"](Size(32, 32), 1, CPU).changed(
-        flatten({"generator": tiny.GENERATOR, "discriminator.width": 4, "objective.bfloat16": "never"})
-    )
     parts = [Batch(torch.rand(2, 3, 32, 32), tiny.layouts([2, 3], seed=seed)) for seed in range(2)]
 
     def gradients(steps):
-        objective, random, each = build_objective(config, list("abc"), CPU), torch.Generator(), []
-        learners = objective.generator_learner, objective.discriminator_learner
+        objective, random = tiny.objective("lama", {"objective.bfloat16": "never"}), torch.Generator()
+        learners = objective.generator_optimiser, objective.discriminator_optimiser
         for learner in learners:
-            learner.descend = lambda _: None
+            learner.step = lambda _: None
         for step in steps:
             objective.step(step, Clock(), random)
         each = [weight.grad for learner in learners for weight in learner.parameters]
         return torch.cat([gradient.flatten() for gradient in each]) / len(steps)
 
     assert_close(gradients([parts]), gradients([parts[:1], parts[1:]]), atol=1e-5, rtol=1e-3)
+
+
+def test_a_compiled_model_paints_the_same_pictures():
+    model = boxpaint.Model(tiny.generator(multipliers=(2, 1)), list("abc"), {})
+    layouts = [boxpaint.Layout(objects=[boxpaint.Object(label="b", box=(0.1, 0.2, 0.7, 0.9))])]
+    plain = model.generate(layouts)
+    torch._dynamo.reset()
+    model.compile(backend=(counter := CompileCounter()))
+    assert model.generate(layouts) == plain
+    assert counter.frame_count > 0

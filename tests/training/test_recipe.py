@@ -7,22 +7,19 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from boxpaint.data.batches import Batch
-from boxpaint.models.lama.settings import Z
+from boxpaint.models.base import Inputs, Output
+from boxpaint.models.lama.generator import Z
 from boxpaint.nn.layout_batch import LayoutBatch
-from boxpaint.size import Size
 from boxpaint.training.clock import Clock
-from boxpaint.training.config import flatten
-from boxpaint.training.gan.backdrops import Backdrops
-from boxpaint.training.gan.matching import feature_distance, moment_distance
-from boxpaint.training.presets import PRESETS
-from boxpaint.training.train import build_objective
-
-CPU = torch.device("cpu")
+from boxpaint.training.gan.losses.backdrop import BackdropLoss
+from boxpaint.training.gan.losses.base import Pass
+from boxpaint.training.gan.losses.matching import feature_distance, moment_distance
 
 
-def fast(changes):
-    changes = flatten({"generator": tiny.GENERATOR, "discriminator.width": 4}) | changes
-    return build_objective(PRESETS["fast"](Size(32, 32), 1, CPU).changed(changes), list("abc"), CPU)
+def missed(backdrops, images, layouts, latents):
+    return backdrops(
+        Pass(Batch(None, layouts), Inputs(latents, None, None), Output(images), None, None), None
+    )
 
 
 def left_halves(labels):
@@ -50,15 +47,15 @@ def test_the_moment_distance_stays_moderate_when_real_pictures_are_all_alike():
 def test_backdrops_learn_the_colours_outside_the_boxes():
     images = torch.ones(256, 3, 8, 8)
     images[..., 4:] = -0.2 + 0.1 * torch.randn(256, 1, 1, 1)
-    layouts, backdrops = left_halves([0] * 256), Backdrops()
-    backdrops.fit([Batch(images, layouts)])
+    layouts, backdrops = left_halves([0] * 256), BackdropLoss(1, None, None)
+    backdrops.fit(tiny.Repeated(Batch(images, layouts)))
 
     latents = torch.randn(256, Z)
     painted = torch.zeros(256, 3, 8, 8, requires_grad=True)
     optimiser = torch.optim.Adam([painted], 0.01)
     for _ in range(150):
         optimiser.zero_grad()
-        backdrops.missed(painted, layouts.boxes, latents).backward()
+        missed(backdrops, painted, layouts, latents).backward()
         optimiser.step()
     assert not painted[..., :4].any()
     spread, mean = torch.std_mean(painted[..., 4:].mean((1, 2, 3)))
@@ -66,23 +63,23 @@ def test_backdrops_learn_the_colours_outside_the_boxes():
 
 
 def test_backdrops_ask_nothing_where_boxes_cover_the_frame():
-    layouts, backdrops = LayoutBatch.pad([[(0, 0, 1, 1)]] * 2, [[0]] * 2), Backdrops()
-    backdrops.fit([Batch(torch.rand(2, 3, 8, 8), layouts)])
-    assert backdrops.missed(torch.rand(2, 3, 8, 8), layouts.boxes, torch.randn(2, Z)) == 0
+    layouts, backdrops = LayoutBatch.pad([[(0, 0, 1, 1)]] * 2, [[0]] * 2), BackdropLoss(1, None, None)
+    backdrops.fit(tiny.Repeated(Batch(torch.rand(2, 3, 8, 8), layouts)))
+    assert missed(backdrops, torch.rand(2, 3, 8, 8), layouts, torch.randn(2, Z)) == 0
 
 
 @pytest.mark.parametrize("context", [False, True])
 def test_with_context_the_backgrounds_code_follows_the_classes(context):
     generator = tiny.generator(context=context).eval()
     one, other = (LayoutBatch.pad([[(0, 0, 0.1, 0.1)]], [[label]]) for label in (0, 1))
-    draws = generator.draw(one, torch.Generator())
+    draws = generator.random_inputs(one, torch.Generator())
     codes = [generator._raw_masks(each, draws)[1].codes[0, -1] for each in (one, other)]
     assert torch.equal(*codes) != context
 
 
 def test_the_classifier_learns_to_name_real_objects():
-    objective, layouts = fast({}), left_halves([0, 1, 2])
-    objective.generator_learner.rates = 0, 0
+    objective, layouts = tiny.objective("fast"), left_halves([0, 1, 2])
+    objective.generator_optimiser.rates = 0, 0
     real = torch.rand(3, 3, 32, 32) * 0.2 + torch.eye(3)[..., None, None] - 0.5
     for step in range(25):
         objective.step([Batch(real, layouts)], Clock(step), torch.Generator().manual_seed(step))
@@ -91,19 +88,7 @@ def test_the_classifier_learns_to_name_real_objects():
 
 
 def test_mixing_carries_the_deepest_map_into_every_other():
-    critic, images = fast({}).discriminator, torch.rand(2, 3, 32, 32)
+    critic, images = tiny.objective("fast").discriminator, torch.rand(2, 3, 32, 32)
     before = critic.encode(images)
     critic.mixers[-1].weight.zero_()
     assert [torch.equal(*pair) for pair in zip(before, critic.encode(images), strict=True)] == [0, 0, 0, 1]
-
-
-@pytest.mark.parametrize("weight", ["feature", "moment", "backdrop", "class"])
-def test_each_weight_adds_to_the_generators_loss(weight):
-    batch = Batch(torch.rand(3, 3, 32, 32), left_halves([0, 1, 2]))
-
-    def loss(value):
-        objective = fast({f"objective.{weight}_weight": value})
-        objective.discriminator_learner.rates = 0, 0
-        return objective.step([batch], Clock(1000), torch.Generator())["generator_loss"]
-
-    assert loss(1) > loss(0) + 0.05

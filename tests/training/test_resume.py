@@ -14,14 +14,14 @@ import torch
 
 import boxpaint
 from boxpaint import BoxpaintError
+from boxpaint.registry import PRESETS
 from boxpaint.training import loop
-from boxpaint.training.gan.objective import Adversarial
-from boxpaint.training.presets import PRESETS
+from boxpaint.training.gan.objective import Gan
 
 
 def after_step(monkeypatch, step, action):
     """Call `action(objective)` at the end of the step that brings the count to `step`."""
-    plain = Adversarial.step
+    plain = Gan.step
 
     def hooked(self, batch, clock, random):
         losses = plain(self, batch, clock, random)
@@ -29,7 +29,7 @@ def after_step(monkeypatch, step, action):
             action(self)
         return losses
 
-    monkeypatch.setattr(Adversarial, "step", hooked)
+    monkeypatch.setattr(Gan, "step", hooked)
 
 
 def interrupted(monkeypatch, step, *arguments, **options):
@@ -90,7 +90,7 @@ def test_a_budget_in_minutes_counts_over_sittings(scenes, tmp_path, monkeypatch)
 def test_compiling_takes_nothing_from_the_budget(scenes, tmp_path, monkeypatch):
     ticks = iter([0, *range(600, 10_000)])
     monkeypatch.setattr(loop, "time", type("SlowFirstStep", (), {"monotonic": lambda: next(ticks)}))
-    monkeypatch.setattr(Adversarial, "compile", lambda _: None)
+    monkeypatch.setattr(Gan, "compile", lambda _, **options: None)
     assert boxpaint.train(scenes, tmp_path, minutes=0.1, compile=True, **tiny.TRAINING).log()[-1]["step"] == 5
 
 

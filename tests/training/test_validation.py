@@ -13,7 +13,8 @@ import boxpaint
 from boxpaint.training import loop, validation
 from boxpaint.training import tensorboard as board
 from boxpaint.training.clock import Clock
-from boxpaint.training.validation import Schedule
+from boxpaint.training.config import ValidationSettings
+from boxpaint.training.validation import ValidationTimer
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def options(tmp_path_factory):
 @pytest.fixture
 def every_second_step(monkeypatch):
     monkeypatch.setattr(loop, "LOG_STEPS", 2)
-    monkeypatch.setattr(Schedule, "is_due", lambda self, clock: True)
+    monkeypatch.setattr(ValidationTimer, "is_due", lambda self, clock: True)
 
 
 def test_validation_is_logged_and_leaves_the_weights_alone(
@@ -39,7 +40,7 @@ def test_validation_is_logged_and_leaves_the_weights_alone(
     assert torch.equal(before, torch.get_rng_state())
     assert "Step 4, fd " in capsys.readouterr().err
 
-    distance, adherence = (name for name in run.log()[0] if name.startswith(validation.SCORE_PREFIXES))
+    distance, adherence = (name for name in run.log()[0] if name.startswith(("fd-", "adherence-")))
     best = min(run.log(), key=lambda entry: entry[distance])
     assert json.loads((tmp_path / "best.json").read_text()) == {
         name: best[name] for name in ("step", distance, adherence)
@@ -91,7 +92,7 @@ def test_training_goes_on_without_the_network_or_tensorboard(
 @pytest.mark.parametrize("underestimate", [1, 1.4])
 def test_the_schedule_keeps_within_a_tenth_of_a_run(minutes, step_seconds, underestimate):
     schedule, clock, checks, spent, seconds = (
-        Schedule(validation.ValidationSettings().share, 3, 9),
+        ValidationTimer(ValidationSettings().share, 3, 9),
         Clock(),
         [],
         0,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import boxpaint
-from boxpaint.cli.options import Benchmark, Data, Images
+from boxpaint.cli.options import Benchmark, Data, Drop, Images, Keep, Rename
 from boxpaint.cli.run_options import Changes, Device, Minutes, Preset, Seed, Steps, parse_changes
 
 
@@ -24,6 +24,9 @@ def train(
     changes: Changes = None,
     images: Images = None,
     benchmark: Benchmark = None,
+    keep: Keep = None,
+    drop: Drop = None,
+    rename: Rename = None,
     device: Device = None,
     accumulate: Annotated[
         int, typer.Option(metavar="K", min=1, help="Take each batch in K micro-batches, to need less memory.")
@@ -35,7 +38,7 @@ def train(
     """Train a model on boxed pictures. The same command again resumes it."""
     settings = parse_changes(changes)
     boxpaint.train(
-        boxpaint.read_dataset(data, images=images, benchmark=benchmark),
+        boxpaint.read_dataset(data, images=images, benchmark=benchmark, keep=keep, drop=drop, rename=rename),
         out,
         preset=preset,
         size=size,

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from boxpaint.data.pixels import load_pixels
-from boxpaint.data.split import Split, mirrored_boxes
+from boxpaint.data.pixels import Pixels
+from boxpaint.data.split import Split
+from boxpaint.data.transforms import Transform
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.runtime import distributed
 from boxpaint.runtime.devices import upload
 from boxpaint.runtime.seeds import derive_seed
-from boxpaint.size import Size
 
 
 class Batch(NamedTuple):
@@ -51,10 +51,9 @@ class WholePictures(Batches):
     """An epoch shows every picture once as it is and, with `mirror`, once mirrored, in a fresh order."""
 
     def __init__(
-        self, split: Split, size: Size, batch_size: int, mirror: bool, seed: int, device: torch.device
+        self, split: Split, pixels: Pixels, batch_size: int, mirror: bool, seed: int, device: torch.device
     ) -> None:
         super().__init__(split, batch_size, seed, device)
-        pixels = load_pixels(split, size)
         self._pixels, self.key = pixels.array, pixels.key
         self._epoch_length = len(split) * (2 if mirror else 1)
         self._epoch, self._order = -1, np.empty(0, np.int64)
@@ -64,12 +63,9 @@ class WholePictures(Batches):
         for position in positions:
             mirrored, index = divmod(self._shuffled(position), len(self.split))
             objects = self.split.shown(index, derive_seed(self.seed, "shown", position))
-            image, corners = self._pixels[index], self.split.boxes[objects]
-            if mirrored:
-                image = image.take(np.arange(image.shape[1])[::-1], 1)  # far faster than copying [:, ::-1]
-                corners = mirrored_boxes(corners)
-            images.append(image)
-            boxes.append(corners)
+            transform = Transform(mirror=bool(mirrored))
+            images.append(transform.pixels(self._pixels[index]))
+            boxes.append(transform.boxes(self.split.boxes[objects]))
             labels.append(self.split.labels[objects])
         pixels = upload(torch.from_numpy(np.stack(images)), self.device).permute(0, 3, 1, 2)
         return Batch(pixels.float().div_(127.5).sub_(1), LayoutBatch.pad(boxes, labels).to(self.device))

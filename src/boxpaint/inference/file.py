@@ -27,6 +27,8 @@ class Header(Settings):
     classes: Annotated[list[str], Field(min_length=1)]
     class_ids: dict[str, int]
     examples: list[Layout] = Field(default_factory=list)
+    held_out: list[str] | None = None
+    yolo_names: list[str] = Field(default_factory=list)
 
 
 def find_model(path: Path) -> Path:
@@ -59,7 +61,7 @@ def read_model(path: Path) -> tuple[Header, Generator]:
             require_known_version(path, document["format_version"], FORMAT_VERSION)
             if (family := document["generator"].get("family", "lama")) not in FAMILIES:
                 raise BoxpaintError(
-                    f"{path}: is a model of the family {family!r}, and this Boxpaint has {', '.join(FAMILIES)}. "
+                    f"{path}: is of the family {family!r}, and this Boxpaint has {', '.join(FAMILIES)}. "
                     "Upgrade Boxpaint, or first import the code that registers that family."
                 )
             header = Header.model_validate(document)

@@ -44,12 +44,17 @@ class Model:
         classes: Sequence[str],
         class_ids: Mapping[str, int],
         examples: Sequence[Layout] = (),
+        held_out: Sequence[str] | None = None,
+        yolo_names: Sequence[str] = (),
     ) -> None:
         fold_for_inference(generator)
         self.generator = generator
         self.classes = list(classes)
         self.class_ids = dict(class_ids)  # the ids that the training data used, where it had any
         self.examples = list(examples)  # a few layouts like those that it was trained on
+        # Digests of the pictures that training kept for validation; None where that is not recorded.
+        self.held_out = None if held_out is None else list(held_out)
+        self.yolo_names = list(yolo_names)  # the training data's classes, in the order of its YOLO export
         self._class_indices = {name: index for index, name in enumerate(classes)}
         self._paint = generator.paint
 
@@ -97,6 +102,8 @@ class Model:
             classes=self.classes,
             class_ids=self.class_ids,
             examples=self.examples,
+            held_out=self.held_out,
+            yolo_names=self.yolo_names,
         )
         return model_bytes(header, self.generator)
 
@@ -198,4 +205,7 @@ def load(model: StrPath, device: DeviceLike = None) -> Model:
         The model, ready to paint.
     """
     header, generator = read_model(find_model(Path(model)))
-    return Model(generator.to(choose_device(device)), header.classes, header.class_ids, header.examples)
+    generator.to(choose_device(device))
+    return Model(
+        generator, header.classes, header.class_ids, header.examples, header.held_out, header.yolo_names
+    )

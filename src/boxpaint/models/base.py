@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from boxpaint.data.batches import Batch, Batches, WholePictures
+from boxpaint.data.pixels import load_pixels
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
 from boxpaint.layout import MAX_OBJECTS
@@ -75,7 +76,7 @@ class FamilySettings(Settings):
     def batches(
         self, split: Split, batch_size: int, mirror: bool, seed: int, device: torch.device
     ) -> Batches:
-        return WholePictures(split, self.size, batch_size, mirror, seed, device)
+        return WholePictures(split, load_pixels(split, self.size), batch_size, mirror, seed, device)
 
     def require_batch_fits(self, split: Split, batch_size: int, micro_batches: int) -> None:
         """Refuse now what would fail hours in: each place of the most crowded layout takes a mask."""

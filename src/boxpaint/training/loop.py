@@ -17,7 +17,7 @@ from boxpaint.runtime import distributed
 from boxpaint.runtime.terminal import progress, say
 from boxpaint.training.clock import Clock
 from boxpaint.training.run import Run, State
-from boxpaint.training.samples import SampleSheet
+from boxpaint.training.samples import SampleSheet, example_layouts
 from boxpaint.training.signals import held_signals
 from boxpaint.training.tensorboard import board
 from boxpaint.training.trainer import Trainer
@@ -34,10 +34,12 @@ class Loop:
     dataset: Dataset
     trainer: Trainer
     sheet: SampleSheet
+    held_out: list[str]
     clock: Clock
 
     def __post_init__(self) -> None:
         self.config, self.objective = self.trainer.config, self.trainer.objective
+        self._examples = example_layouts(self.dataset.splits["train"])
         self._saved = self.clock
         self._latest: tuple[int, Model] | None = None  # a step's snapshot serves all who ask
 
@@ -59,7 +61,7 @@ class Loop:
             while not leaving:
                 unread.append(self.trainer.step(self.clock))
                 if compiling:
-                    # Compiling could use the whole budget. Its step counts as 1 second, as rates divide by it.
+                    # Compiling could use the whole budget. It counts as 1 second, since rates divide by it.
                     started, compiling = time.monotonic() - self.clock.seconds - 1, False
                 seconds, stopping = distributed.all_reduce_max(time.monotonic() - started, asked_to_stop())
                 self.clock = self.clock.tick(seconds, self.config.steps, self.config.minutes)
@@ -108,8 +110,10 @@ class Loop:
 
     def _snapshot(self) -> Model:
         if self._latest is None or self._latest[0] != self.clock.step:
-            generator = self.trainer.snapshot()
-            model = Model(generator, self.dataset.classes, self.dataset.class_ids, self.sheet.layouts)
+            data, generator = self.dataset, self.trainer.snapshot()
+            model = Model(
+                generator, data.classes, data.class_ids, self._examples, self.held_out, data.yolo_names
+            )
             self._latest = self.clock.step, model
         return self._latest[1]
 

@@ -32,7 +32,7 @@ class Optimiser:
         self.adam = torch.optim.Adam([{"params": group} for group in groups], betas=betas, fused=True)
         self.network: Any = network  # call this one, which may be DDP's wrapper, in a pass that learns
         if distributed.world_size() > 1:
-            # Synchronised batch norm keeps the buffers alike. Broadcasting them would spoil a pending backward.
+            # Synchronised batch norm keeps the buffers alike. A broadcast would spoil a pending backward.
             span_ranks(network, True)
             with warnings.catch_warnings(action="ignore", category=FutureWarning):  # 2.11 has no other name
                 self.network = DistributedDataParallel(network, broadcast_buffers=False)

@@ -34,6 +34,7 @@ class RunRecord(Settings):
     origin: Provenance
     asked: dict[str, Any]  # the settings that the command named
     config: Config
+    held_out: list[str] | None = None  # digests of the pictures kept for validation; None in version 1
 
 
 class State(NamedTuple):
@@ -132,8 +133,6 @@ class Run:
         if not self.record_path.exists():
             write_whole(self.record_path, record.model_dump_json(indent=2).encode() + b"\n")
         write_whole(self._log_path, b"".join(_line(entry) for entry in self.log() if entry["step"] <= step))
-        for leftover in self.folder.glob(".*.partial"):
-            leftover.unlink()
 
 
 def _line(entry: dict[str, float]) -> bytes:

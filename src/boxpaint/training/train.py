@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from boxpaint.data.dataset import Dataset, read_dataset
-from boxpaint.data.holdout import with_validation
+from boxpaint.data.holdout import choose_held_out, held_out_by, held_out_by_position, with_validation
 from boxpaint.errors import BoxpaintError
 from boxpaint.inference.file import find_model
 from boxpaint.inference.model import Model, load
@@ -75,13 +75,17 @@ def train(
     run, device = Run(out), distributed.init(device)
     stored = distributed.on_rank_zero(run.read_record)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
-    if not dataset.splits.get("train") or not len(dataset.splits["train"].labels):
-        raise BoxpaintError(f"the dataset has no training pictures with boxes:\n{dataset.summary()}")
-    say(dataset.summary())
-    dataset = with_validation(dataset)  # the same for every run, so that seeds can be compared
-
-    split = dataset.splits["train"]
     source = from_model if isinstance(from_model, Model | None) else load(from_model, "cpu")
+    say(dataset.summary())
+    if stored:
+        held_out = held_out_by_position(dataset) if stored.held_out is None else stored.held_out
+    else:  # fine-tuning must not validate on what its source was trained on
+        held_out = (held_out_by(source, dataset) if source else None) or choose_held_out(dataset)
+    dataset = with_validation(dataset, held_out)
+    split = dataset.splits["train"]
+    if not len(split.labels):
+        raise BoxpaintError(f"{dataset.path}: has no training pictures with boxes.")
+
     named = {"generator.size": size, "minutes": minutes, "steps": steps, "seed": seed}
     asked = {name: value for name, value in named.items() if value is not None} | flatten(settings or {})
     config = config_to_run(
@@ -96,6 +100,7 @@ def train(
         ),
         asked={name: value for name, value in config.flat().items() if name in asked},
         config=config,
+        held_out=held_out,
     )
     require_ranks_agree(record)
     if stored:
@@ -116,7 +121,7 @@ def train(
                 objective.load_state_dict(state.objective)
             if not stored:  # a new folder is made only once nothing more can be refused
                 take_over()
-            loop = Loop(run, dataset, Trainer(config, batches, objective, accumulate), sheet, clock)
+            loop = Loop(run, dataset, Trainer(config, batches, objective, accumulate), sheet, held_out, clock)
             if clock.progress < 1:
                 say(_plan(preset, config, device, clock))
                 _train_or_discard(loop, compile)

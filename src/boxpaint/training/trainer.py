@@ -29,7 +29,7 @@ def build_objective(
     source: Model | None = None,
     batches: Batches | None = None,
 ) -> Objective:
-    """New networks, from `source` if there is one. A run that will load its state gives no `batches` to fit."""
+    """New networks, from `source` if there is one. Only a new run gives `batches` to fit them to."""
     if device.type == "cpu":
         keep_freed_memory()
     with torch.random.fork_rng(devices=[]):  # the caller's random stream is left as it was

@@ -1,4 +1,4 @@
-"""The GAN objective: hinge losses on pictures and on objects (S1.3 of the LAMA supplement), and loss terms."""
+"""The GAN objective: hinge losses on pictures and objects (S1.3 of the LAMA supplement), and loss terms."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
