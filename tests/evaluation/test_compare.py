@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from boxpaint import Run
 from boxpaint.evaluation.compare import compare_runs
 
 
@@ -27,7 +28,7 @@ def runs(tmp_path):
 
 
 def test_seeds_give_a_mean_and_a_spread_where_they_overlap(runs):
-    seeds, alone = compare_runs([*runs, runs[0]]).groups
+    seeds, alone = compare_runs(list(map(Run, [*runs, runs[0]]))).groups
     x, mean, spread, count = seeds.curve("fd-x", "pictures")
     assert (x.tolist(), mean.tolist(), count) == ([80, 160], [4, 2.5], 2)
     assert spread == pytest.approx([2**0.5, 0.5**0.5])
