@@ -7,9 +7,9 @@ Every variant is preset `fast` with one part changed. The script may be stopped 
 
 import argparse
 import json
-import statistics
 from pathlib import Path
 
+from recipe_report import over_seeds
 from recipe_studies import PLAIN
 
 import boxpaint
@@ -62,10 +62,6 @@ def score(run, dataset, taint=0):
 
 def row(title, cells):
     print("|", " | ".join([title, *cells]), "|")
-
-
-def over_seeds(values):
-    return f"{statistics.mean(values):.4g} ± {statistics.stdev(values):.2g}"
 
 
 def main():

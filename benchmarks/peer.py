@@ -8,19 +8,22 @@ import torch
 from torchvision.ops import RoIAlign
 
 
+def import_networks(path, device):
+    """Their modules of generators and of discriminators."""
+    if device.type != "cuda":
+        torch.Tensor.cuda = lambda tensor, *_, **__: tensor.to(device)
+    sys.modules["model.roi_layers"] = types.SimpleNamespace(ROIAlign=RoIAlign, ROIPool=None)
+    sys.modules["utils"] = types.ModuleType("utils")  # its own __init__ needs plotting libraries
+    sys.modules["utils"].__path__ = [str(path / "utils")]
+    sys.path.insert(0, str(path))
+    return (importlib.import_module(f"model.{name}") for name in ("resnet_generator", "rcnn_discriminator"))
+
+
 class Peer:
     """In float32, as they run it, with torchvision's RoIAlign for their compiled one."""
 
     def __init__(self, path, side, class_count, device):
-        if device.type != "cuda":
-            torch.Tensor.cuda = lambda tensor, *_, **__: tensor.to(device)
-        sys.modules["model.roi_layers"] = types.SimpleNamespace(ROIAlign=RoIAlign, ROIPool=None)
-        sys.modules["utils"] = types.ModuleType("utils")  # its own __init__ needs plotting libraries
-        sys.modules["utils"].__path__ = [str(path / "utils")]
-        sys.path.insert(0, str(path))
-        generators, critics = (
-            importlib.import_module(f"model.{name}") for name in ("resnet_generator", "rcnn_discriminator")
-        )
+        generators, critics = import_networks(path, device)
         self.generator = getattr(generators, f"ResnetGenerator{side}")(num_classes=class_count).to(device)
         self.critic = getattr(critics, f"CombineDiscriminator{side}")(num_classes=class_count).to(device)
         self.optimisers = {

@@ -11,7 +11,6 @@ import json
 import multiprocessing
 import time
 from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -19,16 +18,13 @@ import torch
 from recipe_studies import STUDIES
 
 import boxpaint
-from boxpaint.data.batches import Batch, Batches
 from boxpaint.data.holdout import with_validation
 from boxpaint.data.pixels import load_pixels
 from boxpaint.evaluation.pictures import some_of
 from boxpaint.nn.boxes import cover
-from boxpaint.runtime.seeds import derive_seed
 from boxpaint.training.clock import Clock
-from boxpaint.training.collapse import examine
 from boxpaint.training.request import resolve
-from boxpaint.training.train import build_objective
+from boxpaint.training.trainer import Trainer, build_objective
 
 CPU = torch.device("cpu")
 PICTURES = 256  # about so many are scored
@@ -39,34 +35,33 @@ def run(trial, data, out):
     dataset = with_validation(boxpaint.read_dataset(data / trial.data))
     split = dataset.splits["train"]
     budget = {"steps": trial.steps} if trial.steps else {"minutes": trial.minutes[-1]}
-    config = resolve(trial.preset, trial.settings | budget | {"seed": trial.seed}, len(split), CPU, None)
-    pixels = load_pixels(split, config.generator.size).array
-    batches = Batches(split, pixels, config.batch_size, config.mirror, config.seed, CPU)
-    objective, clock = build_objective(config, dataset.classes, CPU, None, batches), Clock()
+    config = resolve(trial.preset, trial.settings | budget | {"seed": trial.seed}, split, CPU, None)
+    batches = config.generator.batches(split, config.batch_size, config.mirror, config.seed, CPU)
+    trainer, clock = (
+        Trainer(config, batches, build_objective(config, dataset.classes, CPU, None, batches)),
+        Clock(),
+    )
     while clock.progress < 1:
         before, started = clock.seconds, time.process_time()
-        random = torch.Generator().manual_seed(derive_seed(config.seed, "step", clock.step))
-        eased = config.curriculum.ease(*batches[clock.step], dataset.classes, clock.progress, random)
-        objective.step([Batch(*eased)], clock, random)
+        trainer.step(clock)
         clock = clock.tick(before + time.process_time() - started, config.steps, config.minutes)
         if clock.progress >= 1 or any(before < 60 * each <= clock.seconds for each in trial.minutes):
-            generator = objective.snapshot((layouts for _, layouts in islice(batches, 16)), random)
-            model = boxpaint.Model(generator, dataset.classes, {})
+            model = boxpaint.Model(trainer.snapshot(), dataset.classes, {})
             model.save(out / f"{trial.data}-{trial.name}-{trial.seed}-{clock.step}.safetensors")
             record = asdict(trial) | {"step": clock.step, "seconds": round(clock.seconds, 1)}
-            record |= scores(model, dataset) | examine(generator, batches, random)._asdict()
+            record |= scores(model, dataset) | trainer.health(model)._asdict()
             with (out / "scores.jsonl").open("a") as file:
                 file.write(json.dumps(record) + "\n")
 
 
-def scores(model, dataset, split="val"):
+def scores(model, dataset):
     result = boxpaint.evaluate(
         model,
         dataset,
-        split=split,
+        split="val",
         metrics=["kid", "fd-dinov2", "recall", "adherence"],
         layouts=PICTURES,
-        samples=max(round(PICTURES / len(dataset.splits[split])), 1),
+        samples=max(round(PICTURES / len(dataset.splits["val"])), 1),
         sides={"dinov2": 112, "tv-inception": 160},
         device=model.device,
     )
@@ -76,7 +71,7 @@ def scores(model, dataset, split="val"):
     common = [classes[dataset.classes[label]] for label in commonest if dataset.classes[label] in classes]
     found["common_adherence"] = sum(each["score"] for each in common) / sum(each["real"] for each in common)
 
-    shown = some_of(dataset.splits[split], 128)
+    shown = some_of(dataset.splits["val"], 128)
     layouts = [record.layout for record in shown]
     painted, real = np.stack(model.generate(layouts)), load_pixels(shown, model.size).array
     found["backgrounds"] = background_spread(painted, layouts) / background_spread(real, layouts)

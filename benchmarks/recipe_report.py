@@ -15,8 +15,7 @@ COLUMNS = "kid", "fd", "recall", "adherence", "common_adherence", "backgrounds"
 PLOTTED = {"kid": "KID (lower is better)", "fd": "FD-DINOv2 (lower is better)"}
 
 
-def over_seeds(records, column):
-    values = [each[column] for each in records]
+def over_seeds(values):
     spread = f" ± {statistics.stdev(values):.2g}" if len(values) > 1 else ""
     return f"{statistics.mean(values):.4g}{spread}"
 
@@ -27,7 +26,10 @@ def print_table(records):
         rows[each["data"], each["name"], each["step"]].append(each)
     print("| data | name | step | seconds |", " | ".join(COLUMNS), "|")
     for key, seeds in sorted(rows.items()):
-        cells = [*map(str, key), *(over_seeds(seeds, column) for column in ("seconds", *COLUMNS))]
+        cells = [
+            *map(str, key),
+            *(over_seeds([each[column] for each in seeds]) for column in ("seconds", *COLUMNS)),
+        ]
         print("|", " | ".join(cells), "|")
 
 

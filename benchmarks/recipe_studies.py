@@ -14,6 +14,11 @@ class Trial:
     minutes: tuple = ()  # of one core, after each of which it is scored
 
 
+def curriculum(name, **changes):
+    usual = {} if name == "none" else {"start_size": 8, "share": 0.1}
+    return {f"curriculum.{key}": value for key, value in ({"name": name} | usual | changes).items()}
+
+
 # The paper's recipe, with the widths, size and batch of `fast`.
 PAPER = {
     "batch_size": 8,
@@ -39,15 +44,8 @@ PLAIN = {
     "objective.feature_weight": 0,
     "objective.moment_weight": 0,
     "objective.backdrop_weight": 0,
-    "curriculum.name": "objblur",
-    "curriculum.start_size": 8,
-    "curriculum.share": 0.1,
+    **curriculum("objblur"),
 }
-
-
-def curriculum(name, **changes):
-    usual = {} if name == "none" else {"start_size": 8, "share": 0.1}
-    return {f"curriculum.{key}": value for key, value in ({"name": name} | usual | changes).items()}
 
 
 SEEDS = 0, 1, 2

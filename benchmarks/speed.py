@@ -21,13 +21,12 @@ from peer import Peer
 
 import boxpaint
 from boxpaint.data.batches import Batch
-from boxpaint.models.lama.generator import Generator
 from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.registry import PRESETS
 from boxpaint.runtime.devices import choose_device
 from boxpaint.size import parse_size
 from boxpaint.training.clock import Clock
-from boxpaint.training.presets import PRESETS
-from boxpaint.training.train import build_objective
+from boxpaint.training.trainer import build_objective
 
 CLASSES = [f"class {index}" for index in range(184)]
 TASKS = {
@@ -59,18 +58,19 @@ class Scenes:
 
 class Ours:
     def __init__(self, preset, options, device):
-        config = PRESETS[preset](parse_size(options.size), 1, device)
+        config = PRESETS[preset](parse_size(options.size), [None], device)
         self.config = config.changed({"objective.bfloat16": "never"} if options.float32 else {})
-        self.model = boxpaint.Model(Generator(config.generator, len(CLASSES)).to(device), CLASSES, {})
+        self.model = boxpaint.Model(config.generator.build(len(CLASSES)).to(device), CLASSES, {})
         self.random, self.compiles = torch.Generator(device), options.compile
-        self.model.replays = options.compile
+        if options.compile:
+            self.model.compile()
 
     @cached_property
     def objective(self):
         """Made late, since it changes how the process allocates, and generating has no such help."""
         objective = build_objective(self.config, CLASSES, self.model.device)
         if self.compiles:
-            objective.compile()
+            objective.compile(mode="reduce-overhead" if self.model.device.type == "cuda" else None)
         return objective
 
     def generate(self, scenes):
@@ -80,7 +80,7 @@ class Ours:
         self.objective.step([scenes.batch], Clock(step=1000), self.random)
 
     def blur(self, scenes):
-        boxpaint.ObjBlur().ease(*scenes.batch, CLASSES, 0.5, self.random)
+        boxpaint.ObjBlur().ease(*scenes.batch[:2], CLASSES, 0.5, self.random)
 
 
 def start(name, options):

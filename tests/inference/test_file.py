@@ -61,3 +61,13 @@ def test_other_files_are_refused(saved, tmp_path):
             boxpaint.load(tmp_path / name)
     with pytest.raises(BoxpaintError, match="no such file"):
         boxpaint.load(tmp_path / "absent")
+
+
+def test_weights_that_are_not_finite_never_paint_black(saved):
+    model, path = saved
+    model.generator.norm.bias.data[0] = torch.nan
+    model.save(path)
+    with pytest.raises(BoxpaintError, match=r"model\.safetensors: is damaged: norm\.bias is not finite"):
+        boxpaint.load(path)
+    with pytest.raises(BoxpaintError, match="not finite"):
+        model.generate(LAYOUTS)

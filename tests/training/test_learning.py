@@ -8,9 +8,11 @@ import boxpaint
 from boxpaint import Layout, Object
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
+from boxpaint.registry import LOSS_TERMS
 
 COLOURS = {"red": (220, 30, 30), "blue": (30, 30, 220), None: (120, 160, 120)}
 SIDE = 32
+HINGE_ALONE = {f"objective.{name}_weight": 0 for name in (*LOSS_TERMS, "class")}
 
 
 def two_squares(random):
@@ -46,8 +48,8 @@ def overlap_with_boxes(model, layouts):
 
 @pytest.mark.parametrize(
     ("steps", "changes"),
-    [(60, {}), (250, {"objective.pixel_weight": 0})],
-    ids=["as it comes", "adversarial alone"],
+    [(60, {}), (250, HINGE_ALONE)],
+    ids=["as it comes", "hinge alone"],
 )
 def test_pictures_come_to_follow_their_boxes(tmp_path, steps, changes):
     random, writer = np.random.default_rng(0), WRITERS["coco"]

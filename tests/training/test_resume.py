@@ -11,12 +11,14 @@ from pathlib import Path
 import pytest
 import tiny
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import boxpaint
 from boxpaint import BoxpaintError
 from boxpaint.registry import PRESETS
 from boxpaint.training import loop
 from boxpaint.training.gan.objective import Gan
+from boxpaint.training.tensorboard import Board
 
 
 def after_step(monkeypatch, step, action):
@@ -98,9 +100,13 @@ def test_a_killed_run_drops_what_it_wrote_after_its_last_save(scenes, tiny_run, 
     interrupted(monkeypatch, 2, scenes, tmp_path, steps=6, **tiny.TRAINING)
     with (tmp_path / "log.jsonl").open("a") as log:
         log.write('{"step": 4}\n{"step": 5, "pict')
+    board = Board(tmp_path / "tensorboard", 2)
+    board.path.write_bytes(board.records({"step": 4, "progress": 0.6}))
     (tmp_path / ".state.pt.1.partial").write_bytes(b"half a save")
     run = boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
     assert [entry["step"] for entry in run.log()] == [2, 6]
+    events = EventAccumulator(str(run.board_folder)).Reload()
+    assert [each.step for each in events.Scalars("progress")] == [2, 6]
     assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
     assert not list(tmp_path.glob(".*.partial"))
 
@@ -170,3 +176,17 @@ def test_running_out_of_memory_names_the_settings_and_keeps_only_real_progress(s
     interrupted(monkeypatch, 2, scenes, tmp_path, steps=6, **tiny.TRAINING)
     run_out()
     assert boxpaint.Run(tmp_path).read_state().clock.step == 2
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "events.out.tfevents"])
+def test_a_full_disk_under_a_log_names_the_file(scenes, tiny_run, tmp_path, monkeypatch, name):
+    def full(path, mode="r", *others, plain=Path.open, **options):
+        if mode == "ab" and path.name.startswith(name):
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return plain(path, mode, *others, **options)
+
+    with monkeypatch.context() as patch, pytest.raises(BoxpaintError, match=f"{name}.*: No space left"):
+        patch.setattr(Path, "open", full)
+        boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
+    run = boxpaint.train(scenes, tmp_path, steps=6, **tiny.TRAINING)
+    assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()

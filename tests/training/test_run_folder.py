@@ -1,13 +1,19 @@
 """What a run's folder holds, and what is refused in it."""
 
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
 import tiny
+import torch
+from safetensors.torch import load_file
 
 import boxpaint
 from boxpaint import BoxpaintError
 from boxpaint.data.demo_scenes import write_demo_scenes
+from boxpaint.data.holdout import choose_held_out, with_validation
 from boxpaint.runtime.files import locked
 
 
@@ -55,9 +61,19 @@ def test_a_folder_of_other_files_is_refused(scenes, tmp_path, name):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
-@pytest.mark.parametrize(
-    "spoil", [lambda path: path.unlink(), lambda path: path.write_bytes(path.read_bytes()[:999])]
-)
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:999])
+
+
+def zero_a_stretch(path):
+    """Inside a tensor, so that the file still parses."""
+    weights = load_file(path) if path.suffix == ".safetensors" else torch.load(path)["objective"]["generator"]
+    content = path.read_bytes()
+    at = content.index(weights["start.weight"].numpy().tobytes())
+    path.write_bytes(content[:at] + bytes(64) + content[at + 64 :])
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, cut_short, zero_a_stretch])
 def test_a_model_is_never_replaced_because_its_state_is_lost(scenes, folder, spoil):
     spoil(folder / "state.pt")
     before = tiny.files_in(folder)
@@ -66,8 +82,11 @@ def test_a_model_is_never_replaced_because_its_state_is_lost(scenes, folder, spo
     assert tiny.files_in(folder) == before
 
 
-def test_a_lost_model_is_made_again_from_the_state(scenes, folder, tiny_run):
-    (folder / "model.safetensors").unlink()
+@pytest.mark.parametrize("spoil", [Path.unlink, cut_short, zero_a_stretch])
+def test_a_lost_model_is_made_again_from_the_state(scenes, folder, tiny_run, spoil):
+    spoil(folder / "model.safetensors")
+    with pytest.raises(BoxpaintError, match=r"model\.safetensors: "):
+        boxpaint.load(folder)
     run = boxpaint.train(scenes, folder, steps=6, **tiny.TRAINING)
     assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
 
@@ -92,9 +111,36 @@ def test_two_processes_cannot_share_a_run(scenes, folder):
         ({"settings": {"generator.width": 6}}, "generator.width: .*multiple of 4"),
         ({"settings": {"curriculum.schedule": "sin"}}, "Nearest names: 'sine'"),
         ({"settings": {"discriminator.name": "vgg"}}, "projected"),
+        (
+            {"settings": {"generator.background": "none", "generator.context": True}},
+            "context would have no effect",
+        ),
+        ({"settings": {"objective.pixle_weight": 1}}, "Nearest names: 'objective.pixel_weight'"),
+        (
+            {"settings": {"objective.pixel_weight": -1}},
+            "objective.pixel_weight: .*greater than or equal to 0",
+        ),
     ],
 )
 def test_a_bad_request_is_named_and_makes_no_folder(scenes, tmp_path, options, message):
     with pytest.raises(BoxpaintError, match=message):
         boxpaint.train(scenes, tmp_path / "run", **options)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_model_records_what_was_held_out_and_gives_no_labels_away(tmp_path):
+    write_demo_scenes(tmp_path / "data", count=40)
+    whole = boxpaint.read_dataset(tmp_path / "data")
+    whole = replace(whole, splits={"train": whole.splits["train"]})
+    run = boxpaint.train(whole, tmp_path / "run", steps=1, **tiny.TRAINING)
+    model = boxpaint.load(run)
+    assert model.held_out == run.read_record().held_out == choose_held_out(whole) != []
+
+    splits = with_validation(whole).splits
+    assert len(model.examples) == 12
+    for example in model.examples:
+        boxes = np.array([each.box for each in example.objects])
+        nearest = {
+            name: np.abs(split.boxes[:, None] - boxes).max(2).min(0).mean() for name, split in splits.items()
+        }
+        assert 0 < nearest["train"] < nearest["val"]

@@ -1,10 +1,12 @@
 """The model file: safetensors, with one JSON document in its header."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Annotated
 
 import safetensors.torch
+import torch
 from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError
 from safetensors import SafetensorError, safe_open
 
@@ -17,7 +19,7 @@ from boxpaint.settings import Settings
 
 MODEL_NAME = "model.safetensors"
 BUNDLED = Path(__file__).parents[1] / "bundled"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER_KEY = "boxpaint"  # a single key, as safetensors writes several in an order that varies
 
 
@@ -29,6 +31,7 @@ class Header(Settings):
     examples: list[Layout] = Field(default_factory=list)
     held_out: list[str] | None = None
     yolo_names: list[str] = Field(default_factory=list)
+    crc32: int | None = None  # of the weights; None in version 1
 
 
 def find_model(path: Path) -> Path:
@@ -49,7 +52,7 @@ def find_model(path: Path) -> Path:
 def model_bytes(header: Header, generator: Generator) -> bytes:
     weights = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
     # Leaving None out is safe only where it is the default, as it is throughout a layout.
-    document = header.model_dump(mode="json", exclude_none=True)
+    document = header.model_dump(mode="json", exclude_none=True) | {"crc32": _crc32(weights)}
     document["generator"] = header.generator.model_dump(mode="json")
     return safetensors.torch.save(weights, {_HEADER_KEY: json.dumps(document, separators=(",", ":"))})
 
@@ -77,10 +80,19 @@ def read_model(path: Path) -> tuple[Header, Generator]:
         generator = header.generator.restore(len(header.classes), weights)
     except (RuntimeError, KeyError, TypeError) as error:
         raise BoxpaintError(f"{path}: the weights do not fit the header: the file is damaged.") from error
-    for name, tensor in weights.items():
-        if not tensor.isfinite().all():
-            raise BoxpaintError(
-                f"{path}: is damaged: {name} holds values that are not finite. Copy the file again, or give "
-                "its run's command again, which rebuilds it."
-            )
+    faults = [f"{name} is not finite" for name, tensor in weights.items() if not tensor.isfinite().all()]
+    if header.crc32 not in (None, _crc32(weights)):
+        faults.append("its weights do not match their checksum")
+    if faults:
+        raise BoxpaintError(
+            f"{path}: is damaged: {faults[0]}. Copy the file again, or repeat the command that trained it, "
+            "which rebuilds it from the run's state."
+        )
     return header, generator
+
+
+def _crc32(weights: dict[str, torch.Tensor]) -> int:
+    checksum = 0
+    for name in sorted(weights):
+        checksum = zlib.crc32(weights[name].reshape(-1).view(torch.uint8).numpy().data, checksum)
+    return checksum

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
@@ -19,7 +20,14 @@ from boxpaint.layout import Layout
 from boxpaint.models.base import Capabilities, Generator, Inputs
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.spectral import fold_for_inference
-from boxpaint.runtime.devices import DeviceLike, choose_device, out_of_memory_advice, upload
+from boxpaint.runtime.devices import (
+    DeviceLike,
+    choose_device,
+    compiles_each_shape,
+    full_float32,
+    out_of_memory_advice,
+    upload,
+)
 from boxpaint.runtime.files import StrPath, write_whole
 from boxpaint.size import Size
 
@@ -84,7 +92,7 @@ class Model:
         Args:
             options: keywords of `torch.compile`.
         """
-        mode = {"mode": "reduce-overhead"} if self.device.type == "cuda" else {}
+        mode: dict[str, Any] = {"mode": "reduce-overhead"} if self.device.type == "cuda" else {}
         self._paint = torch.compile(self.generator.paint, **mode | options)
 
     def save(self, path: StrPath) -> None:
@@ -174,14 +182,23 @@ class Model:
             [[each.box for each in layout.objects] for layout in layouts],
             [[self._class_indices[each.label] for each in layout.objects] for layout in layouts],
         )
+        if compiles_each_shape(self.device):
+            batch = batch.rounded_up()
+            inputs = inputs._replace(
+                objects=F.pad(inputs.objects, (0, 0, 0, len(batch.slots) - len(inputs.objects)))
+            )
         width = self.generator.latent_width
         image, objects, noise = (
             upload(each, self.device)
             for each in (inputs.image[:, :width], inputs.objects[:, :width], inputs.noise)
         )
         # In full float32 on every device, so that seeds give the same picture wherever they are painted.
-        with out_of_memory_advice("Paint fewer objects, or use --device cpu."):
+        with out_of_memory_advice("Paint fewer objects, or use --device cpu."), full_float32(self.device):
             painted = self._paint(batch.to(self.device), Inputs(image, objects, noise, inputs.taint), masks)
+        if not painted.images.sum().isfinite():
+            raise BoxpaintError(
+                "the model painted values that are not finite: its weights or latents are too large."
+            )
         pixels = ((painted.images.clamp(-1, 1) + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
         images = [Image.fromarray(each) for each in pixels]
         if not masks:

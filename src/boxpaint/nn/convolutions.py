@@ -50,5 +50,7 @@ class DownConv(Conv):
 
 def _sum_of_shifts(weight: Tensor) -> Tensor:
     """[.., 3, 3] -> [.., 4, 4]: the kernel laid at each of a 2x2 cell's four places, and summed."""
-    channels_last = weight.contiguous(memory_format=torch.channels_last)  # pooling is vectorised there
-    return F.avg_pool2d(channels_last, 2, stride=1, padding=1, divisor_override=1)
+    # Not avg_pool2d with padding: on CUDA, its channels-last gradient was wrong until PyTorch 2.14.
+    cells = weight.permute(0, 2, 3, 1).contiguous()  # with channels last, the sums are vectorised
+    cells = F.pad(cells, (0, 0, 1, 0)) + F.pad(cells, (0, 0, 0, 1))
+    return (F.pad(cells, (0, 0, 0, 0, 1, 0)) + F.pad(cells, (0, 0, 0, 0, 0, 1))).permute(0, 3, 1, 2)

@@ -5,6 +5,7 @@ Every rank runs it by the same clock, so all take the same turns. Only the first
 
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -19,7 +20,7 @@ from boxpaint.training.clock import Clock
 from boxpaint.training.run import Run, State
 from boxpaint.training.samples import SampleSheet, example_layouts
 from boxpaint.training.signals import held_signals
-from boxpaint.training.tensorboard import board
+from boxpaint.training.tensorboard import Board
 from boxpaint.training.trainer import Trainer
 from boxpaint.training.validation import Validation
 
@@ -46,12 +47,12 @@ class Loop:
     def train(self, compiling: bool = False) -> None:
         """Train until the budget is spent or a signal asks to stop, and save."""
         validation = Validation(self.run, self.config, self.dataset, self.trainer.batches.device)
+        board = Board(self.run.board_folder, self.clock.step)
         if compiling:
             self.trainer.compile()
         with (
             held_signals() as asked_to_stop,
             progress("Training", 1, self.clock.progress) as bar,
-            board(self.run.board_folder, self.clock.step) as write_board,
         ):
             if self.clock.step == 0:
                 distributed.on_rank_zero(self._save_state)
@@ -74,9 +75,7 @@ class Loop:
                         entry |= validation.check(self.clock, self._snapshot)
                     if saving:
                         entry |= distributed.on_rank_zero(self._check_health)
-                    if distributed.rank() == 0:
-                        self.run.append_log(entry)
-                        write_board(entry)
+                    distributed.on_rank_zero(partial(self.run.append_log, entry, board))
                 if saving:
                     distributed.on_rank_zero(self._save_state)
                     self._saved = self.clock

@@ -34,8 +34,7 @@ class Optimiser:
         if distributed.world_size() > 1:
             # Synchronised batch norm keeps the buffers alike. A broadcast would spoil a pending backward.
             span_ranks(network, True)
-            with warnings.catch_warnings(action="ignore", category=FutureWarning):  # 2.11 has no other name
-                self.network = DistributedDataParallel(network, broadcast_buffers=False)
+            self.network = DistributedDataParallel(network, forward_sync_buffers=False)
             # DDP warns of 1x1 kernels, whose memory is the same with channels first or last.
             warnings.filterwarnings("ignore", "Grad strides do not match")
 

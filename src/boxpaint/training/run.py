@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import shutil
+import zipfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +14,19 @@ from pydantic import ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.inference.file import MODEL_NAME, read_model
-from boxpaint.runtime.files import StrPath, require_known_version, require_unused_folder, write_whole
+from boxpaint.runtime.files import (
+    StrPath,
+    WriteError,
+    require_known_version,
+    require_unused_folder,
+    write_whole,
+)
 from boxpaint.settings import Settings
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config
+from boxpaint.training.tensorboard import Board
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Provenance(Settings):
@@ -81,9 +89,10 @@ class Run:
                 f"{self._log_path}: has a line that is not JSON. Remove that line."
             ) from error
 
-    def append_log(self, entry: dict[str, float]) -> None:
-        with self._log_path.open("ab") as file:
-            file.write(_line(entry))
+    def append_log(self, entry: dict[str, float], board: Board) -> None:
+        _append(self._log_path, _line(entry))
+        if board.is_installed:
+            _append(board.path, board.records(entry))
 
     def read_record(self) -> RunRecord | None:
         """The record of the run that is here, or None if the folder is free for a new one."""
@@ -109,9 +118,21 @@ class Run:
                 )
             return None
         try:
+            with zipfile.ZipFile(self._state_path) as archive:  # torch.load ignores its own checksums
+                if archive.testzip() is not None:
+                    raise zipfile.BadZipFile
             stored = torch.load(self._state_path, map_location="cpu", weights_only=True)
             return State(Clock(**stored["clock"]), stored["objective"])
-        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError, KeyError, TypeError) as error:
+        except (
+            zipfile.BadZipFile,
+            ValueError,
+            RuntimeError,
+            OSError,
+            EOFError,
+            pickle.UnpicklingError,
+            KeyError,
+            TypeError,
+        ) as error:
             raise BoxpaintError(
                 f"{self._state_path}: is damaged, so the run cannot resume. "
                 f"To train its model further, use --from {self.folder} with another --out."
@@ -133,6 +154,17 @@ class Run:
         if not self.record_path.exists():
             write_whole(self.record_path, record.model_dump_json(indent=2).encode() + b"\n")
         write_whole(self._log_path, b"".join(_line(entry) for entry in self.log() if entry["step"] <= step))
+
+
+def _append(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with path.open("ab") as file:
+            file.write(content)
+    except OSError as error:
+        raise WriteError(
+            f"{path}: could not be written: {error.strerror}. The same command resumes from the last save."
+        ) from error
 
 
 def _line(entry: dict[str, float]) -> bytes:

@@ -1,26 +1,30 @@
 """A copy of the log for TensorBoard, written if TensorBoard is installed."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+import time
+from importlib import import_module
 from importlib.util import find_spec
+from io import BytesIO
 from pathlib import Path
-from typing import Any
 
 
-@contextmanager
-def board(folder: Path, step: int) -> Iterator[Callable[[dict[str, float]], None]]:
-    """Yield a function that takes a log's entries. Whatever a killed run wrote after `step` is hidden."""
-    with ExitStack() as stack:
+class Board:
+    """One sitting's event file. SummaryWriter writes on a thread, where a full disk cannot be caught."""
 
-        @cache
-        def writer() -> Any:  # made at the first entry, as the import would delay the first step
-            from torch.utils.tensorboard import SummaryWriter
+    def __init__(self, folder: Path, step: int) -> None:
+        self.path = folder / f"events.out.tfevents.{time.time():.6f}"
+        self.is_installed = find_spec("tensorboard") is not None
+        # The start of a session hides whatever a killed run wrote after `step`.
+        self._opening = [
+            {"file_version": "brain.Event:2"},
+            {"step": step + 1, "session_log": {"status": "START"}},
+        ]
 
-            return stack.enter_context(SummaryWriter(str(folder), purge_step=step + 1, flush_secs=10))
-
-        def write(entry: dict[str, float]) -> None:
-            for name in entry.keys() - {"step"}:
-                writer().add_scalar(name, entry[name], entry["step"])
-
-        yield write if find_spec("tensorboard") else lambda entry: None
+    def records(self, entry: dict[str, float]) -> bytes:
+        """What to append to `path` for an entry of the log."""
+        event = import_module("tensorboard.compat.proto.event_pb2").Event
+        writer = import_module("tensorboard.summary.writer.record_writer").RecordWriter(content := BytesIO())
+        scalars = [{"tag": name, "simple_value": value} for name, value in entry.items() if name != "step"]
+        for fields in *self._opening, {"step": entry["step"], "summary": {"value": scalars}}:
+            writer.write(event(wall_time=time.time(), **fields).SerializeToString())
+        self._opening = []
+        return content.getvalue()

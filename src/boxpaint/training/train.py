@@ -22,6 +22,7 @@ from boxpaint.size import SizeLike
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config, flatten
 from boxpaint.training.loop import Loop
+from boxpaint.training.preflight import require_agreement_with_cpu
 from boxpaint.training.request import (
     config_to_run,
     data_digest,
@@ -74,6 +75,7 @@ def train(
     """
     run, device = Run(out), distributed.init(device)
     stored = distributed.on_rank_zero(run.read_record)
+    distributed.all_gather(lambda: require_agreement_with_cpu(device))
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
     source = from_model if isinstance(from_model, Model | None) else load(from_model, "cpu")
     say(dataset.summary())

@@ -1,7 +1,7 @@
 """The GAN objective: hinge losses on pictures and objects (S1.3 of the LAMA supplement), and loss terms."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import torch
 import torch.nn.functional as F
@@ -14,7 +14,7 @@ from boxpaint.models.base import Generator, Inputs, Output
 from boxpaint.models.discriminators.base import Discriminator, DiscriminatorSettings, Logits
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.registry import LOSS_TERMS
-from boxpaint.runtime.devices import Bfloat16, mixed_precision
+from boxpaint.runtime.devices import Bfloat16, compiles_each_shape, mixed_precision
 from boxpaint.settings import Fraction
 from boxpaint.training.clock import Clock
 from boxpaint.training.gan.augment import jitter_colours
@@ -44,6 +44,10 @@ class GanSettings(ObjectiveSettings):
     perceptual_network: str = "timm/vgg19.tv_in1k"
     colour_jitter: Fraction
     bfloat16: Bfloat16 = "gpu"  # where to use it, if the hardware has it
+
+    if TYPE_CHECKING:  # type checkers cannot see the weights
+
+        def __init__(self, **settings: Any) -> None: ...
 
     @model_validator(mode="after")
     def _weigh_every_term(self) -> Self:
@@ -122,6 +126,8 @@ class Gan(Objective):
         self, micro_batches: Sequence[Batch], clock: Clock, random: torch.Generator
     ) -> dict[str, Tensor]:
         """Update the discriminator, then the generator against it."""
+        if self._is_compiled:  # or CUDA graphs could take a network's second call for the next step
+            torch.compiler.cudagraph_mark_step_begin()
         parts = [self._draw(batch, random) for batch in micro_batches]
         rate_scale = 0.1 ** sum(clock.progress >= drop for drop in self.settings.rate_drops)
         precision = mixed_precision(self.generator.device, self.settings.bfloat16)
@@ -164,7 +170,7 @@ class Gan(Objective):
         return log
 
     def _draw(self, batch: Batch, random: torch.Generator) -> _MicroBatch:
-        if self._is_compiled:
+        if self._is_compiled or compiles_each_shape(self.generator.device):
             batch = batch._replace(layouts=batch.layouts.rounded_up())
         inputs = self.generator.training_inputs(batch, random)
         drawn = {name: term.draw(batch, random) for name, term in self.terms.items()}

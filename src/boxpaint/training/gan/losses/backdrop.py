@@ -10,7 +10,6 @@ from itertools import islice
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from boxpaint.data.batches import Batches
@@ -52,5 +51,8 @@ def _bands(images: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
     """Each band's mean colour outside the boxes, and the share of it that is outside: both [B, 3 * bands]."""
     outside = (~cover(boxes, *images.shape[2:]))[:, None].to(images.dtype)
     rows = torch.cat([(images * outside).mean(3), outside.mean(3)], 1)
-    sums, free = F.adaptive_avg_pool1d(rows, _BANDS).split(3, 1)
+    # Adaptive pooling, by hand: MPS refuses it for a height that does not divide.
+    height = rows.shape[2]
+    bands = [rows[..., at * height // _BANDS : math.ceil((at + 1) * height / _BANDS)] for at in range(_BANDS)]
+    sums, free = torch.stack([band.mean(2) for band in bands], 2).split(3, 1)
     return (sums / (free + 1e-6)).flatten(1), free.expand_as(sums).flatten(1)
