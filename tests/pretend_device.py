@@ -18,7 +18,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.backend_registration import _DummyBackendModule, _setup_privateuseone_for_python_backend
 
 import boxpaint
-from boxpaint.training import loop
+from boxpaint.training import collapse, loop, trainer
 
 aten = torch.ops.aten
 MIXING = aten.copy_, aten.index, aten.index_put_, aten.index_put, aten._index_put_impl_
@@ -48,6 +48,9 @@ class OnDevice(torch.Tensor):
 
     def __reduce_ex__(self, protocol):
         return self.values_.__reduce_ex__(protocol)
+
+    def new_tensor(self, values):
+        return OnDevice(self.values_.new_tensor(values))
 
     def tolist(self):
         return self.values_.tolist()
@@ -173,5 +176,6 @@ def main(folder, data):
 
 if __name__ == "__main__":
     torch.Generator, torch.tensor = Random, through_the_host(torch.tensor)
+    trainer._STATISTICS_BATCHES = collapse._PICTURES = 1  # every operation here goes through Python
     with Pretending():
         main(Path(sys.argv[1]), sys.argv[2])

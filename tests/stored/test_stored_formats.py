@@ -1,6 +1,6 @@
 """Files as each released format version wrote them. They are never made again: they must keep opening.
 
-The frozen network in a stored state has random weights in place of the pretrained ones.
+A frozen network in a stored state has random weights in place of the pretrained ones.
 `resumed.safetensors` is the model that the release itself made by resuming the run.
 """
 

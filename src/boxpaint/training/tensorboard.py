@@ -5,6 +5,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 
 class Board:
@@ -14,7 +15,7 @@ class Board:
         self.path = folder / f"events.out.tfevents.{time.time():.6f}"
         self.is_installed = find_spec("tensorboard") is not None
         # The start of a session hides whatever a killed run wrote after `step`.
-        self._opening = [
+        self._opening: list[dict[str, Any]] = [
             {"file_version": "brain.Event:2"},
             {"step": step + 1, "session_log": {"status": "START"}},
         ]
