@@ -3,6 +3,7 @@
 python benchmarks/metrics.py speed DATA     FID, KID, IS, precision and recall, against torchmetrics and prdc
 python benchmarks/metrics.py memory         peak memory at two shares of the paper's protocol, and its growth
 python benchmarks/metrics.py spoil DATA     real pictures, blurred or paired with the wrong layouts
+python benchmarks/metrics.py adherence DATA --size 64   the probe on real, soft and unacceptable pictures
 """
 
 import os
@@ -18,12 +19,14 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 import typer
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter
 
 import boxpaint
 from boxpaint.data.images import open_rgb
+from boxpaint.data.transforms import Transform
 from boxpaint.evaluation.extractors import KINDS, Parts, load_network
-from boxpaint.evaluation.pictures import some_of
+from boxpaint.evaluation.pictures import Pictures, some_of
+from boxpaint.evaluation.probe import fit_probe, mean_accuracy
 from boxpaint.evaluation.result import aligned, number
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
@@ -37,7 +40,7 @@ CLASSES = [f"class {index}" for index in range(171)]
 
 
 def squashed(path: Path) -> Image.Image:
-    return open_rgb(path).resize(SIZE, Image.Resampling.BILINEAR)
+    return Transform(SIZE).picture(open_rgb(path))
 
 
 @app.command()
@@ -183,6 +186,42 @@ def spoil(data: Path, count: int = 64) -> None:
         "share shuffled",
         {share: scores(each, ["consistency", "adherence"]) for share, each in shuffled.items()},
     )
+
+
+@app.command()
+def adherence(data: Path, size: str = "64", network: str = "dinov2", keep: str | None = None) -> None:
+    """Whole pictures are spoilt, in other ways than the crops that the probe learns from."""
+    dataset = boxpaint.read_dataset(data, keep=keep and [keep])
+    probe = fit_probe(dataset, size, network=load_network(network, torch.device("cpu")))
+    real = Pictures.of_split("real", some_of(dataset.splits["val"], 40), probe.size)
+    boxes, random = real.objects.boxes * (real.size * 2), np.random.default_rng(0)
+    side = float(np.median(np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(1))))
+
+    def empty(picture: Image.Image, own: np.ndarray) -> Image.Image:
+        commonest = max(picture.getcolors(2**24))[1]
+        for box in own:
+            ImageDraw.Draw(picture).rectangle(box.astype(int).tolist(), commonest)
+        return picture
+
+    def mush(picture: Image.Image, _: np.ndarray) -> Image.Image:
+        colours = np.asarray(picture.resize((4, 4), Image.Resampling.BOX).resize(real.size))
+        blotches = Image.fromarray(random.normal(0, 25, (24, 24)).astype(np.float32)).resize(real.size)
+        mixed = colours + np.asarray(blotches)[..., None] + random.normal(0, 4, colours.shape)
+        return Image.fromarray(mixed.clip(0, 255).astype(np.uint8))
+
+    kinds = {
+        "real": lambda picture, _: picture,
+        "soft": lambda picture, _: picture.filter(ImageFilter.GaussianBlur(max(side / 30, 0.5))),
+        "blurred": lambda picture, _: picture.filter(ImageFilter.GaussianBlur(max(side / 4, 2))),
+        "empty": empty,
+        "mush": mush,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, spoilt in kinds.items():
+            images = (spoilt(each, boxes[real.objects.owners == at]) for at, each in enumerate(real))
+            scores = probe.judge(real.like(name, Path(folder, f"{name}.rgb"), images), 40)
+            print(f"{name} {mean_accuracy(scores):.2f}", end="  ")
+    print(f"median box {side:.1f} px")
 
 
 if __name__ == "__main__":

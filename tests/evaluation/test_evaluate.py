@@ -31,7 +31,7 @@ def options(networks):
 
 @pytest.fixture
 def short_training(monkeypatch):
-    quick = replace(protocols.PROTOCOLS["quick"], recipe=protocols.Recipe(8, 1))
+    quick = replace(protocols.PROTOCOLS["quick"], classifier=protocols.ClassifierSettings(8, 1))
     monkeypatch.setitem(protocols.PROTOCOLS, "quick", quick)
 
 

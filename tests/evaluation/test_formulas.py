@@ -12,8 +12,10 @@ from torch_fidelity.metric_isc import isc_features_to_metric
 from torch_fidelity.metric_kid import kid_features_to_metric
 from torchmetrics.image.fid import FrechetInceptionDistance
 
-from boxpaint.evaluation.metrics import adherence, distances, manifold
-from boxpaint.evaluation.metrics.distances import frechet_distance, inception_score, kernel_distance
+from boxpaint.evaluation import probe
+from boxpaint.evaluation.metrics import distances, manifold
+from boxpaint.evaluation.metrics.distances import frechet_distance, kernel_distance
+from boxpaint.evaluation.metrics.inception_score import inception_score, shuffled
 from boxpaint.evaluation.metrics.manifold import overlap
 from boxpaint.evaluation.sources import mask_entropy
 
@@ -65,7 +67,7 @@ def test_kid_agrees_with_torch_fidelity():
 
 def test_the_inception_score_agrees_with_torch_fidelity():
     logits = 3 * torch.randn(103, 20)
-    theirs = isc_features_to_metric(logits[distances.shuffled(logits)], splits=5, shuffle=False)
+    theirs = isc_features_to_metric(logits[shuffled(logits)], splits=5, shuffle=False)
     assert inception_score(logits, 5) == pytest.approx(tuple(theirs.values()), abs=1e-6)
 
 
@@ -111,10 +113,10 @@ def test_the_probe_agrees_with_scikit_learn():
     targets = torch.tensor([0] * 100 + [1] * 30 + [2] * 10)
     x = torch.randn(140, 8) + torch.eye(8)[targets]
     x = (x - x.mean(0)) / (x - x.mean(0)).square().mean().sqrt()
-    strength = 1 / (adherence._WEIGHT_DECAY * len(x))
+    strength = 1 / (probe._WEIGHT_DECAY * len(x))
     theirs = LogisticRegression(C=strength, class_weight="balanced", tol=1e-8).fit(x.double(), targets)
     with torch.no_grad():
-        weight, bias = adherence.fit_linear(7 * x + 3, targets)
+        weight, bias = probe.fit_linear(7 * x + 3, targets)
     assert ((7 * x + 3) @ weight + bias).softmax(1).numpy() == pytest.approx(
         theirs.predict_proba(x), abs=1e-4
     )

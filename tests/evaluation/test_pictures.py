@@ -12,16 +12,16 @@ from PIL import Image
 
 from boxpaint import BoxpaintError, Layout, Object
 from boxpaint.evaluation.metrics.classifier import accuracy, cifar_resnet
-from boxpaint.evaluation.pictures import Objects, Pictures, crops
-from boxpaint.evaluation.protocols import PAPER_RECIPE, Recipe
-from boxpaint.evaluation.sources import Folder
+from boxpaint.evaluation.pictures import BoxTable, Pictures, crops
+from boxpaint.evaluation.protocols import PAPER_CLASSIFIER, ClassifierSettings
+from boxpaint.evaluation.sources import FolderSource
 from boxpaint.size import Size
 
 
 def paired(dataset, folder, real, generated):
     for name in generated:
         (folder / f"{name}.png").touch()
-    samples = Folder(folder, replace(dataset.splits["train"], files=real)).samples
+    samples = FolderSource(folder, replace(dataset.splits["train"], files=real)).samples
     return {file: [Path(each).stem for each in own] for file, own in samples.items()}
 
 
@@ -55,7 +55,7 @@ def test_a_stem_of_two_pictures_is_refused(dataset, tmp_path):
 def test_a_crop_shows_its_box():
     image = Image.new("RGB", (80, 40), "blue")
     image.paste("red", (40, 0, 80, 20))
-    objects = Objects(
+    objects = BoxTable(
         np.zeros(2, int), np.array([[0.6, 0, 1, 0.4], [0, 0.6, 0.001, 0.601]]), np.zeros(2, int)
     )
     assert [crop.getcolors() for crop in crops([image], objects, 8)] == [
@@ -73,10 +73,10 @@ def test_the_classifier_learns_from_one_set_and_is_tested_on_the_other(tmp_path)
     train = plain("train", ["red", "blue"] * 2, "abab")
     test = plain("test", ["red", "blue", "blue", "blue"], "abba")
     before = torch.get_rng_state()
-    assert accuracy(train, test, Recipe(8, 40), 0, torch.device("cpu")) == 3 / 4
+    assert accuracy(train, test, ClassifierSettings(8, 40), 0, torch.device("cpu")) == 3 / 4
     assert torch.equal(before, torch.get_rng_state())
 
 
 def test_the_papers_classifier_has_the_published_size():
-    parameters = sum(each.numel() for each in cifar_resnet(PAPER_RECIPE.depth, 10).parameters())
+    parameters = sum(each.numel() for each in cifar_resnet(PAPER_CLASSIFIER.depth, 10).parameters())
     assert round(parameters / 1e6, 1) == 1.7  # He et al., table 6

@@ -9,8 +9,8 @@ from PIL import Image, ImageFilter
 
 import boxpaint
 from boxpaint.data.images import open_rgb
-from boxpaint.evaluation.metrics.adherence import fit_probe, mean_accuracy
 from boxpaint.evaluation.pictures import Pictures, some_of
+from boxpaint.evaluation.probe import fit_probe, mean_accuracy
 from boxpaint.size import Size
 
 

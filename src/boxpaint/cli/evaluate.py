@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from boxpaint.cli.options import Benchmark, Data, Images
+from boxpaint.cli.options import Benchmark, Data, Drop, Images, Keep, Rename
 from boxpaint.cli.run_options import Device, Seed, Split
 from boxpaint.errors import BoxpaintError
 
@@ -22,12 +22,12 @@ def evaluate(
         str | None,
         typer.Option(
             metavar="A,B",
-            help="Of fid, kid, is, fd-dinov2, precision, recall, consistency, scene-fid, crop-precision, "
-            "crop-recall, crop-consistency, diversity, adherence, cas, detection, mask-entropy and "
-            "memorisation; or all. Default: the protocol's.",
+            help="Of {boxpaint.evaluation.metrics.table:METRICS}; or all. Default: the protocol's.",
         ),
     ] = None,
-    protocol: Annotated[str, typer.Option(metavar="NAME", help="quick, lama or ldm.")] = "quick",
+    protocol: Annotated[
+        str, typer.Option(metavar="NAME", help="One of {boxpaint.evaluation.protocols:PROTOCOLS}.")
+    ] = "quick",
     layouts: Annotated[int | None, typer.Option(metavar="N", help="Score at most this many.")] = None,
     samples: Annotated[int | None, typer.Option(metavar="K", help="Pictures of each layout.")] = None,
     seed: Seed = 0,
@@ -52,9 +52,13 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
     images: Images = None,
     benchmark: Benchmark = None,
+    keep: Keep = None,
+    drop: Drop = None,
+    rename: Rename = None,
     device: Device = None,
 ) -> None:
     """Score a model, or a folder of anyone's pictures, against a dataset's real ones."""
+    out = out and out.expanduser()
     if out is not None and (out.exists() or out.suffix.lower() not in (".html", ".htm")):
         raise BoxpaintError(f"{out}: --out takes an .html file that does not exist yet. Choose another name.")
     networks = _pairs(network, "--network", "dinov2=FOLDER") | ({"detector": detector} if detector else {})
@@ -66,9 +70,9 @@ def evaluate(
     from boxpaint.data.dataset import read_dataset
     from boxpaint.evaluation.evaluate import evaluate
     from boxpaint.evaluation.report import write_report
-    from boxpaint.runtime.terminal import say
+    from boxpaint.runtime.terminal import say, show
 
-    dataset = read_dataset(data, images, benchmark)
+    dataset = read_dataset(data, images, benchmark, keep=keep, drop=drop, rename=rename)
     say(dataset.summary())
     evaluation = evaluate(
         model,
@@ -85,7 +89,7 @@ def evaluate(
         detections=detections,
         device=device,
     )
-    print(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation)
+    show(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation)
     if out is not None:
         write_report(evaluation, out)
         say(f"Report: {out}")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import boxpaint
-from boxpaint.cli.options import Benchmark, Images
+from boxpaint.cli.options import Benchmark, Drop, Images, Keep, Rename
 from boxpaint.cli.run_options import Device, Model, Seed, Split
 
 
@@ -22,7 +22,7 @@ def generate(
     samples: Annotated[int, typer.Option(metavar="K", min=1, help="Pictures of each layout.")] = 1,
     seed: Seed = 0,
     label_format: Annotated[
-        str, typer.Option("--format", metavar="NAME", help="coco, yolo or voc.")
+        str, typer.Option("--format", metavar="NAME", help="One of {boxpaint.formats.writers:WRITERS}.")
     ] = "coco",
     masks: Annotated[bool, typer.Option("--masks", help="Also write the raw and adapted masks.")] = False,
     vary: Annotated[
@@ -39,6 +39,9 @@ def generate(
     split: Split = None,
     images: Images = None,
     benchmark: Benchmark = None,
+    keep: Keep = None,
+    drop: Drop = None,
+    rename: Rename = None,
     device: Device = None,
 ) -> None:
     """Paint layouts, and write the pictures with their labels and a contact sheet."""
@@ -48,7 +51,11 @@ def generate(
     from boxpaint.runtime.terminal import say
 
     loaded = boxpaint.load(model, device)
-    named = read_named_layouts(layouts, split, images, benchmark) if layouts else numbered(loaded.examples)
+    named = (
+        read_named_layouts(layouts, split, images, benchmark, keep=keep, drop=drop, rename=rename)
+        if layouts
+        else numbered(loaded.examples)
+    )
     if not named:
         raise boxpaint.BoxpaintError(f"{model}: has no example layouts. Give LAYOUTS.")
     loaded.check(list(named.values()), layouts)

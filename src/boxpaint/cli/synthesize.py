@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import boxpaint
-from boxpaint.cli.options import Benchmark, Data, Images
+from boxpaint.cli.options import Benchmark, Data, Drop, Images, Keep, Rename
 from boxpaint.cli.run_options import Device, Model, Seed
 
 
@@ -16,7 +16,7 @@ def synthesize(
     count: Annotated[int, typer.Option(metavar="N", min=1, help="How many pictures to make.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
     label_format: Annotated[
-        str, typer.Option("--format", metavar="NAME", help="coco, yolo or voc.")
+        str, typer.Option("--format", metavar="NAME", help="One of {boxpaint.formats.writers:WRITERS}.")
     ] = "coco",
     favour_rare: Annotated[
         bool, typer.Option("--favour-rare", help="Draw layouts as often for each class, however rare.")
@@ -34,12 +34,17 @@ def synthesize(
     seed: Seed = 0,
     images: Images = None,
     benchmark: Benchmark = None,
+    keep: Keep = None,
+    drop: Drop = None,
+    rename: Rename = None,
     device: Device = None,
 ) -> None:
     """Make a labelled dataset for training a detector. The same command again resumes it."""
     from boxpaint.synthesis.synthesize import synthesize as write_dataset
 
-    dataset = boxpaint.read_dataset(data, images=images, benchmark=benchmark)
+    dataset = boxpaint.read_dataset(
+        data, images=images, benchmark=benchmark, keep=keep, drop=drop, rename=rename
+    )
     write_dataset(
         boxpaint.load(model, device),
         dataset,

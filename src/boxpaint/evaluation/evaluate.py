@@ -3,27 +3,25 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from boxpaint.data.dataset import Dataset, read_dataset
-from boxpaint.data.holdout import with_validation
-from boxpaint.data.named_layouts import choose_split
 from boxpaint.data.split import Split
 from boxpaint.drawing import as_tile, draw_layout
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.evaluation.extractors import KINDS
-from boxpaint.evaluation.metrics.table import METRICS
+from boxpaint.evaluation.metrics.table import METRICS, metric_named
 from boxpaint.evaluation.pictures import some_of
 from boxpaint.evaluation.protocols import PROTOCOLS, Protocol
 from boxpaint.evaluation.result import Evaluation, Gallery
-from boxpaint.evaluation.sources import Folder, Painter, is_picture_folder
-from boxpaint.evaluation.study import Study
+from boxpaint.evaluation.scoring import Scoring
+from boxpaint.evaluation.sources import FolderSource, ModelSource, open_source
+from boxpaint.evaluation.splits import scored_split
 from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents
-from boxpaint.inference.model import Model, load
-from boxpaint.runtime.cache import cache_folder
+from boxpaint.inference.model import Model
+from boxpaint.runtime.cache import scratch_folder
 from boxpaint.runtime.devices import DeviceLike, choose_device
 from boxpaint.runtime.files import StrPath
 from boxpaint.runtime.terminal import say
@@ -53,14 +51,22 @@ def evaluate(
     """Score a model, or a folder of pictures named like the dataset's, against the real pictures.
 
     Args:
-        split: default "val". A dataset without one is split as for training.
+        model: a model, its file or its run; or a folder of pictures.
+        dataset: a dataset, or its path.
+        split: default "val"; where there is none, the pictures that training held out.
         metrics: names, or `["all"]`. Default: the protocol's.
+        protocol: "quick", "lama" or "ldm". It sets the counts, the networks and the default metrics.
         layouts, samples: at most this many layouts, and this many pictures of each. Default: the protocol's.
+        seed: gives the pictures that `Model.generate` paints with it.
         size: what a folder's pictures and the real ones are squashed to. Default: the folder's commonest.
         networks: a folder for any network, such as `{"fid-inception": "weights/"}`.
         sides: another input size for any network, such as `{"tv-inception": 160}`. It renames the scores.
         detections: a COCO results file, to score in place of a detector's output.
         latents: passed to `Model.paint`, with the scored layouts, once for each sample.
+        device: default a GPU, if there is one.
+
+    Returns:
+        The scores by name, with what real pictures score in their place. Printed, it is a table.
     """
     if protocol not in PROTOCOLS:
         raise BoxpaintError(unknown_name("protocol", protocol, PROTOCOLS))
@@ -73,17 +79,20 @@ def evaluate(
     if detections and "detector" in (networks or {}):
         raise BoxpaintError("give either --detector or --detections, not both.")
     read = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
-    dataset, split, listed_name = _splits(read, split)
+    opened = open_source(model, device)
+    dataset, split, listed_name = scored_split(read, split, [opened] if isinstance(opened, Model) else [])
     whole, listed = dataset.splits[split], read.splits[listed_name]
+    if len(whole) < 2:
+        raise BoxpaintError(f"{read.path}: the split {split} has one picture. Choose another --split.")
     notes: list[str] = []
 
-    source: Painter | Folder
-    if isinstance(model, Model) or not is_picture_folder(Path(model)):
-        source = Painter(model if isinstance(model, Model) else load(model, device), seed, latents)
+    source: ModelSource | FolderSource
+    if isinstance(opened, Model):
+        source = ModelSource(opened, seed, latents)
         scored, count = some_of(whole, layouts or rules.layouts), samples or rules.samples
         side = _model_size(source.model, scored, size, dataset)
     else:
-        source = Folder(Path(model), listed)
+        source = FolderSource(opened, listed)
         scored, count = _paired(source, whole, split, layouts or rules.layouts, samples, rules, notes)
         side = source.commonest_size(scored) if size is None else parse_size(size)
     if (len(scored), count) != (usual := (min(rules.layouts or len(whole), len(whole)), rules.samples)):
@@ -93,9 +102,8 @@ def evaluate(
         protocol += "-modified"
 
     positions = {file: position for position, file in enumerate(listed.files)}
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="evaluating-", dir=cache_folder()) as scratch:  # /tmp may be in memory
-        study = Study(
+    with scratch_folder() as scratch:
+        scoring = Scoring(
             dataset=dataset,
             split_name=split,
             listed_name=listed_name,
@@ -110,21 +118,21 @@ def evaluate(
             device=device,
             network_sources={kind: os.fspath(path) for kind, path in (networks or {}).items()},
             sides=sides or {},
-            detections=None if detections is None else Path(detections),
-            scratch=Path(scratch),
+            detections=None if detections is None else Path(detections).expanduser(),
+            scratch=scratch,
         )
         for name in wanted:
-            if (lack := METRICS[name].lacks(study)) is None:
-                study.metrics.append(name)
+            if (lack := metric_named(name).lacks(scoring)) is None:
+                scoring.metrics.append(name)
             elif is_named:
                 raise BoxpaintError(f"the metric {name} needs {lack}. Leave it out of --metrics.")
             else:
                 notes.append(f"Left out {name}: it needs {lack}.")
-        for name in study.metrics:
-            if role := METRICS[name].role:
-                study.network(role)
-        say(f"Scoring {len(scored):,} layouts x {count} at {side} on {device}: {', '.join(study.metrics)}.")
-        entries = [score for name in study.metrics for score in METRICS[name].score(study)]
+        for name in scoring.metrics:
+            if role := metric_named(name).role:
+                scoring.network(role)
+        say(f"Scoring {len(scored):,} layouts x {count} at {side} on {device}: {', '.join(scoring.metrics)}.")
+        entries = [score for name in scoring.metrics for score in metric_named(name).score(scoring)]
         setup = {
             "protocol": protocol,
             "source": "a model" if isinstance(model, Model) else os.fspath(model),
@@ -137,7 +145,7 @@ def evaluate(
             "seed": seed,
             "device": str(device),
         }
-        return Evaluation(setup, entries, notes, _samples(study))
+        return Evaluation(setup, entries, notes, _samples(scoring))
 
 
 def _metrics(names: Sequence[str] | None, rules: Protocol, with_detection: bool) -> tuple[list[str], bool]:
@@ -176,15 +184,6 @@ def _check_networks(networks: Mapping[str, StrPath], sides: Mapping[str, int], p
         )
 
 
-def _splits(read: Dataset, name: str | None) -> tuple[Dataset, str, str]:
-    """The dataset as training saw it, the split to score, and the split as read that holds its pictures."""
-    dataset = with_validation(read) if "train" in read.splits else read
-    name = choose_split(dataset, name)
-    if len(dataset.splits[name]) < 2:
-        raise BoxpaintError(f"{read.path}: the split {name} has one picture. Choose another --split.")
-    return dataset, name, name if name in read.splits else "train"
-
-
 def _model_size(model: Model, scored: Split, size: SizeLike | None, dataset: Dataset) -> Size:
     if size is not None and parse_size(size) != model.size:
         raise BoxpaintError(f"the model paints at {model.size}. Leave out --size, which is for folders.")
@@ -198,7 +197,7 @@ def _model_size(model: Model, scored: Split, size: SizeLike | None, dataset: Dat
 
 
 def _paired(
-    folder: Folder,
+    folder: FolderSource,
     whole: Split,
     name: str,
     layouts: int | None,
@@ -230,10 +229,10 @@ def _paired(
     return scored, count
 
 
-def _samples(study: Study) -> Gallery:
+def _samples(scoring: Scoring) -> Gallery:
     rows = []
-    for index in np.unique(np.linspace(0, len(study.real) - 1, _SHOWN, dtype=int)).tolist():
-        layout = draw_layout(study.real.layouts[index], study.dataset.classes, study.size)
-        tiles = [layout, as_tile(study.generated[index]), as_tile(study.real[index])]
-        rows.append((study.split.paths[index].name, tiles))
+    for index in np.unique(np.linspace(0, len(scoring.real) - 1, _SHOWN, dtype=int)).tolist():
+        layout = draw_layout(scoring.real.layouts[index], scoring.dataset.classes, scoring.size)
+        tiles = [layout, as_tile(scoring.generated[index]), as_tile(scoring.real[index])]
+        rows.append((scoring.split.paths[index].name, tiles))
     return Gallery("Samples", ["layout", "generated", "real"], rows)

@@ -13,9 +13,9 @@ from PIL import Image
 from torch import Tensor
 
 from boxpaint import pretrained
-from boxpaint.evaluation.metrics.average_precision import MOST_DETECTIONS
 from boxpaint.runtime.devices import upload
 
+MOST_DETECTIONS = 100  # in one picture, as COCO scores them
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 

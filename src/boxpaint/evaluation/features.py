@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 import torch
@@ -11,11 +13,12 @@ from PIL import Image
 from torch import Tensor
 
 from boxpaint.evaluation.extractors import Network
-from boxpaint.evaluation.pictures import Objects, Pictures, crops
+from boxpaint.evaluation.pictures import BoxTable, Crop, Pictures, crops, exact_crop
+from boxpaint.runtime.cache import writing_cache
 from boxpaint.runtime.files import written_aside
 from boxpaint.runtime.terminal import progress
 
-_EXTRACTION_VERSION = 1  # raise it when the same pictures and weights would give other features
+_EXTRACTION_VERSION = 2  # raise it when the same pictures and weights would give other features
 _CROP_SIDE = 224
 # Input pixels in a batch: what stays in a CPU's cache, or fills a small GPU.
 _BATCH_PIXELS = {"cpu": 2**18, "accelerator": 2**23}
@@ -23,23 +26,24 @@ _BATCH_PIXELS = {"cpu": 2**18, "accelerator": 2**23}
 Item = TypeVar("Item")
 
 
-def features_of(network: Network, pictures: Pictures, objects: Objects | None = None) -> Tensor:
+def features_of(
+    network: Network, pictures: Pictures, objects: BoxTable | None = None, crop: Crop = exact_crop
+) -> Tensor:
     """[N, D] for the pictures, or for the crops of `objects`. Real ones are thereby cached by content."""
     key = hashlib.sha256(f"{pictures.key} {network.digest} {network.side} {_EXTRACTION_VERSION}".encode())
     if objects is not None:
-        key.update(b"crops" + objects.owners.tobytes() + objects.boxes.tobytes())
+        key.update(crop.__name__.encode() + objects.owners.tobytes() + objects.boxes.tobytes())
     file = pictures.file.with_name(f"{key.hexdigest()[:32]}.features")
-    try:
-        return torch.from_numpy(np.load(file))
-    except (OSError, ValueError, EOFError):  # not yet there, or damaged
-        pass
+    # A zip file has a checksum, so features that are damaged are extracted again, like those not yet there.
+    with suppress(OSError, ValueError, EOFError, KeyError, BadZipFile), file.open("rb") as stored:
+        return torch.from_numpy(np.load(stored)["features"])
     if objects is None:
         features = extract(f"{network.name}: {pictures.title} pictures", network, len(pictures), pictures)
     else:
-        cut = crops(pictures, objects, crop_side(network))
+        cut = crops(pictures, objects, crop_side(network), crop)
         features = extract(f"{network.name}: {pictures.title} crops", network, len(objects.owners), cut)
-    with written_aside(file, sync=False) as aside, aside.open("wb") as out:
-        np.save(out, features.numpy())
+    with writing_cache("pixels"), written_aside(file, sync=False) as aside, aside.open("wb") as out:
+        np.savez(out, features=features.numpy())
     return features
 
 

@@ -1,7 +1,7 @@
 """Sets of pictures with their layouts, read from the disk one at a time, and their crops."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -14,12 +14,15 @@ from PIL import Image
 
 from boxpaint.data.pixels import load_pixels
 from boxpaint.data.split import Split
-from boxpaint.layout import Layout
+from boxpaint.data.transforms import Transform
+from boxpaint.layout import Box, Layout
 from boxpaint.runtime.files import written_aside
 from boxpaint.size import Size
 
+Crop = Callable[[Image.Image, Box, int], Image.Image]  # a picture, a box and a side -> that square
 
-class Objects(NamedTuple):
+
+class BoxTable(NamedTuple):
     """N boxes, in the order of their pictures."""
 
     owners: NDArray[np.intp]  # [N] index of the picture
@@ -42,10 +45,6 @@ class Objects(NamedTuple):
 
     def take(self, rows: NDArray[Any]) -> Self:
         return type(self)(self.owners[rows], self.boxes[rows], self.labels[rows])
-
-    def joined(self, other: "Objects") -> Self:
-        columns: list[Any] = [np.concatenate(pair) for pair in zip(self, other, strict=True)]
-        return type(self)(*columns).take(np.argsort(columns[0], kind="stable"))
 
     def at_most(self, per_class: int) -> Self:
         """A fixed draw of each class's objects."""
@@ -96,21 +95,33 @@ class Pictures:
         return replace(self, rows=self.rows[indices], layouts=[self.layouts[at] for at in indices])
 
     @cached_property
-    def objects(self) -> Objects:
-        return Objects.of(self.layouts, self.classes)
+    def objects(self) -> BoxTable:
+        return BoxTable.of(self.layouts, self.classes)
 
     @property
     def key(self) -> str:
         return f"{self.file.stem} {hashlib.sha256(self.rows.tobytes()).hexdigest()}"
 
 
-def crops(images: Pictures | Sequence[Image.Image], objects: Objects, side: int) -> Iterator[Image.Image]:
-    """Each box as a bicubic square. Its edges are not rounded, which would move a small box by much."""
+def exact_crop(image: Image.Image, box: Box, side: int) -> Image.Image:
+    """The box's edges are not rounded, which would move a small box by much."""
+    return Transform((side, side), box, resample=Image.Resampling.BICUBIC).picture(image)
+
+
+def whole_pixel_crop(image: Image.Image, box: Box, side: int) -> Image.Image:
+    """As LAMA's authors crop: each edge is truncated, and no pixel outside the box has any effect."""
+    x0, y0, x1, y1 = (int(edge * length + 1e-6) for edge, length in zip(box, image.size * 2, strict=True))
+    return exact_crop(image.crop((x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))), (0, 0, 1, 1), side)
+
+
+def crops(
+    images: Pictures | Sequence[Image.Image], objects: BoxTable, side: int, crop: Crop = exact_crop
+) -> Iterator[Image.Image]:
+    """A square for each box. Each picture is read once."""
     for owner, rows in groupby(range(len(objects.owners)), objects.owners.__getitem__):
         image = images[int(owner)]
         for row in rows:
-            x0, y0, x1, y1 = (objects.boxes[row] * (image.size * 2)).tolist()
-            yield image.resize((side, side), Image.Resampling.BICUBIC, (x0, y0, x1, y1))
+            yield crop(image, tuple(objects.boxes[row].tolist()), side)
 
 
 def some_of(split: Split, count: int | None, among: NDArray[np.bool_] | None = None) -> Split:

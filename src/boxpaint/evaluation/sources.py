@@ -13,23 +13,30 @@ from PIL import Image
 from boxpaint.data.images import DamagedPictureError, open_rgb, read_header
 from boxpaint.data.pixels import each_picture
 from boxpaint.data.split import Split
+from boxpaint.data.transforms import Transform
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree
+from boxpaint.formats.writers import portable_stem
 from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents, with_seeds
-from boxpaint.inference.model import Model
+from boxpaint.inference.model import Model, load
 from boxpaint.inference.variation import variation
 from boxpaint.layout import Layout
+from boxpaint.runtime.devices import DeviceLike
+from boxpaint.runtime.files import StrPath
 from boxpaint.runtime.terminal import progress
 from boxpaint.size import Size, parse_size
 
 
-def is_picture_folder(path: Path) -> bool:
-    """Whether MODEL|FOLDER is the latter."""
-    return path.is_dir() and not (path / MODEL_NAME).exists()
+def open_source(given: Model | StrPath, device: DeviceLike) -> Model | Path:
+    """The model that MODEL|FOLDER stands for, or else the folder of pictures."""
+    if isinstance(given, Model):
+        return given
+    path = Path(given).expanduser()
+    return path if path.is_dir() and not (path / MODEL_NAME).exists() else load(path, device)
 
 
-class Painter:
+class ModelSource:
     """Paints just what `boxpaint generate` would with the same seed, and notes the masks' entropy."""
 
     def __init__(self, model: Model, seed: int, latents: Latents | None = None) -> None:
@@ -59,7 +66,7 @@ def mask_entropy(shares: NDArray[np.float32], background: bool) -> float:
     return float(torch.special.entr(layers).sum(0).mean())
 
 
-class Folder:
+class FolderSource:
     """Pictures paired with a split's by stem: `NAME.png`, or `NAME_K.png` for sample K."""
 
     def __init__(self, path: Path, split: Split) -> None:
@@ -67,10 +74,11 @@ class Folder:
         # Where stems repeat, `boxpaint generate` puts each picture's position before its stem.
         owners = defaultdict(list)
         for position, real in enumerate(split.paths):
-            for name in real.stem, f"{position:05}-{real.stem}":
+            stem = portable_stem(real.stem)
+            for name in {real.stem, stem, f"{position:05}-{stem}"}:
                 owners[name].append(split.files[position])
 
-        files = Tree(path).all_files(*PICTURE_SUFFIXES)
+        files = Tree(path, with_generated=True).all_files(*PICTURE_SUFFIXES)
         readings = {file: [r for r in _readings(Path(file).stem) if r[0] in owners] for file in files}
         # With pictures `a` and `a_1` in the dataset, the rest of the folder tells which `a_1.png` shows.
         numbered = Counter(each[0][1] >= 0 for each in readings.values() if len(each) == 1)
@@ -99,7 +107,7 @@ class Folder:
 
     def read(self, split: Split, samples: int, size: Size) -> Iterator[Image.Image]:
         def squashed(file: str) -> Image.Image:
-            return open_rgb(file).resize(size, Image.Resampling.BILINEAR)
+            return Transform(size).picture(open_rgb(file, split.levels))
 
         files = [self.samples[real][sample] for sample in range(samples) for real in split.files]
         for image in each_picture("Reading pictures", squashed, files):

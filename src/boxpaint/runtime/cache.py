@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
 
 import platformdirs
+from filelock import FileLock, Timeout
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.runtime.files import WriteError
@@ -28,3 +31,18 @@ def writing_cache(name: str) -> Iterator[Path]:
             f"{folder}: the cache cannot be written ({getattr(cause, 'strerror', None) or cause}). "
             "Set BOXPAINT_CACHE to a writable folder with free space."
         ) from error
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder on the disk, as /tmp may be in memory. Those of killed processes are cleared."""
+    with writing_cache("scratch") as parent, ExitStack() as held:
+        with FileLock(parent / ".lock"):  # so that none is seen before its owner has locked it
+            for other in parent.glob("tmp*"):
+                with suppress(Timeout, FileNotFoundError):
+                    FileLock(other / ".lock").acquire(blocking=False).lock.release()
+                    rmtree(other, ignore_errors=True)
+            folder = Path(mkdtemp(dir=parent))
+            held.callback(rmtree, folder, ignore_errors=True)
+            held.enter_context(FileLock(folder / ".lock"))
+        yield folder

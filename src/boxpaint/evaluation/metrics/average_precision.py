@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 from contextlib import redirect_stdout
 from typing import Any, NamedTuple
 
+from boxpaint.evaluation.extractors import MOST_DETECTIONS
 from boxpaint.runtime.extras import import_extra
-
-MOST_DETECTIONS = 100
 
 
 class Mark(NamedTuple):

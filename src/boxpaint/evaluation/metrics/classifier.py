@@ -5,11 +5,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from boxpaint.evaluation.metrics.scorers import counts
-from boxpaint.evaluation.pictures import Pictures, crops
-from boxpaint.evaluation.protocols import PAPER_RECIPE, Recipe
+from boxpaint.evaluation.metrics.base import (
+    Metric,
+    at_least,
+    counts,
+)
+from boxpaint.evaluation.pictures import Crop, Pictures, crops, exact_crop
+from boxpaint.evaluation.protocols import PAPER_CLASSIFIER, ClassifierSettings
 from boxpaint.evaluation.result import Score
-from boxpaint.evaluation.study import Study
+from boxpaint.evaluation.scoring import Scoring
 from boxpaint.runtime.devices import upload
 from boxpaint.runtime.seeds import derive_seed
 from boxpaint.runtime.terminal import progress
@@ -17,31 +21,41 @@ from boxpaint.runtime.terminal import progress
 _SIDE, _SHIFT, _BATCH = 32, 4, 128
 
 
-def classification(study: Study) -> list[Score]:
-    recipe = study.protocol.recipe
+def _scores(scoring: Scoring) -> list[Score]:
+    settings = scoring.protocol.classifier
 
     def score(train: Pictures, test: Pictures) -> float:
-        return accuracy(train, test, recipe, study.seed, study.device)
+        return accuracy(train, test, settings, scoring.seed, scoring.device, scoring.crop)
 
-    value = score(study.generated, study.real)
-    real = score(*study.baseline) if all(len(each.objects.labels) for each in study.baseline) else None
-    network = {"name": f"resnet{recipe.depth}", "source": f"ResNet-{recipe.depth}, {recipe.epochs} epochs"}
-    name = "cas" if recipe == PAPER_RECIPE else f"cas-{network['name']}"
-    return [Score(name, value, real, "higher", network, counts(study, "crops"))]
+    value = score(scoring.generated, scoring.real)
+    real = score(*scoring.baseline) if all(len(each.objects.labels) for each in scoring.baseline) else None
+    network = {
+        "name": f"resnet{settings.depth}",
+        "source": f"ResNet-{settings.depth}, {settings.epochs} epochs",
+    }
+    name = "cas" if settings == PAPER_CLASSIFIER else f"cas-{network['name']}"
+    return [Score(name, value, real, "higher", network, counts(scoring, "crops"))]
 
 
-def accuracy(train: Pictures, test: Pictures, recipe: Recipe, seed: int, device: torch.device) -> float:
+def accuracy(
+    train: Pictures,
+    test: Pictures,
+    settings: ClassifierSettings,
+    seed: int,
+    device: torch.device,
+    crop: Crop = exact_crop,
+) -> float:
     """Top-1 accuracy after the last epoch. The rate falls to a tenth at half and three quarters of them."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(derive_seed(seed, "classifier"))
         network = (
-            cifar_resnet(recipe.depth, len(train.classes)).to(device).to(memory_format=torch.channels_last)
+            cifar_resnet(settings.depth, len(train.classes)).to(device).to(memory_format=torch.channels_last)
         )
         optimiser = torch.optim.SGD(network.parameters(), 0.1, 0.9, weight_decay=1e-4, nesterov=True)
-        pixels, labels = _examples(train)
-        with progress(f"Classifier: {train.title} crops", recipe.epochs * len(labels)) as bar:
-            for epoch in range(recipe.epochs):
-                drops = sum(epoch >= share * recipe.epochs for share in (0.5, 0.75))
+        pixels, labels = _examples(train, crop)
+        with progress(f"Classifier: {train.title} crops", settings.epochs * len(labels)) as bar:
+            for epoch in range(settings.epochs):
+                drops = sum(epoch >= share * settings.epochs for share in (0.5, 0.75))
                 optimiser.param_groups[0]["lr"] = 0.1 * 0.1**drops
                 for rows in torch.randperm(len(labels)).split(_BATCH):
                     logits = network(_inputs(_augmented(pixels[rows]), device))
@@ -50,7 +64,7 @@ def accuracy(train: Pictures, test: Pictures, recipe: Recipe, seed: int, device:
                     optimiser.zero_grad()
                     bar.advance(len(rows))
     network.eval()
-    pixels, labels = _examples(test)
+    pixels, labels = _examples(test, crop)
     with torch.inference_mode():
         answers = torch.cat([network(_inputs(each, device)).argmax(1) for each in pixels.split(_BATCH)])
     return int((answers.cpu() == labels).sum()) / len(labels)
@@ -76,13 +90,13 @@ def cifar_resnet(depth: int, class_count: int) -> nn.Module:
     return network
 
 
-def _examples(pictures: Pictures) -> tuple[Tensor, Tensor]:
+def _examples(pictures: Pictures, crop: Crop) -> tuple[Tensor, Tensor]:
     """Crops [N, 32, 32, 3] as uint8, and their classes [N]."""
     labels = pictures.objects.labels
     pixels = np.empty((len(labels), _SIDE, _SIDE, 3), np.uint8)
     with progress(f"Cropping {pictures.title} pictures", len(labels)) as bar:
-        for row, crop in enumerate(crops(pictures, pictures.objects, _SIDE)):
-            pixels[row] = np.asarray(crop)
+        for row, image in enumerate(crops(pictures, pictures.objects, _SIDE, crop)):
+            pixels[row] = np.asarray(image)
             bar.advance()
     return torch.from_numpy(pixels), torch.from_numpy(labels)
 
@@ -98,3 +112,6 @@ def _augmented(pixels: Tensor) -> Tensor:
 
 def _inputs(pixels: Tensor, device: torch.device) -> Tensor:
     return upload(pixels, device).permute(0, 3, 1, 2) / 63.75 - 2  # about unit variance
+
+
+CAS = Metric(_scores, None, at_least(2, "crops"))

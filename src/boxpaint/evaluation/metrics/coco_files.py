@@ -11,8 +11,8 @@ import numpy as np
 from boxpaint.data.images import read_header
 from boxpaint.errors import BoxpaintError
 from boxpaint.evaluation.metrics.average_precision import Mark
-from boxpaint.evaluation.sources import Folder
-from boxpaint.evaluation.study import Study
+from boxpaint.evaluation.scoring import Scoring
+from boxpaint.evaluation.sources import FolderSource
 from boxpaint.formats import coco
 from boxpaint.formats.parsing import read_json
 from boxpaint.formats.tree import Tree
@@ -55,31 +55,33 @@ class _Result(msgspec.Struct):
     score: Pixels
 
 
-def benchmark_things(study: Study) -> tuple[list[Mark], dict[str, int]] | None:
+def benchmark_things(scoring: Scoring) -> tuple[list[Mark], dict[str, int]] | None:
     """For COCO-Stuff, every thing in the scored pictures, small ones and crowds too, and the classes' ids."""
-    if not study.dataset.format.startswith("benchmark coco-stuff"):
+    if not scoring.dataset.format.startswith("benchmark coco-stuff"):
         return None
-    file = Tree(study.dataset.path.expanduser()).named(f"instances_{study.listed_name}2017.json")
+    file = Tree(scoring.dataset.path.expanduser()).named(f"instances_{scoring.listed_name}2017.json")
     assert file is not None, "the benchmark was read from it"
     document = read_json(file, _Instances, "a COCO file")
-    by_stem = {path.stem: index for index, path in enumerate(study.split.paths)}
+    by_stem = {path.stem: index for index, path in enumerate(scoring.split.paths)}
     pictures = {each.id: by_stem.get(_stem(each.file_name)) for each in document.images}
     names = {each.id: each.name for each in document.categories}
     marks = [
-        Mark(at, names[each.category_id], _corners(each.bbox, *study.split.sizes[at]), 1, bool(each.iscrowd))
+        Mark(
+            at, names[each.category_id], _corners(each.bbox, *scoring.split.sizes[at]), 1, bool(each.iscrowd)
+        )
         for each in document.annotations
         if (at := pictures.get(each.image_id)) is not None
     ]
     return marks, {name: number for number, name in names.items()}
 
 
-def read_results(file: Path, study: Study, class_ids: dict[str, int]) -> list[Mark]:
+def read_results(file: Path, scoring: Scoring, class_ids: dict[str, int]) -> list[Mark]:
     """Detections in the first sample of each scored layout. Those in other pictures are passed over."""
     results = read_json(file, list[_Result], "a COCO results file (image_id, category_id, bbox, score)")
-    pictures = _pictures(file, study, {each.image_id for each in results})
-    names = {_plain(name): name for name in (*study.dataset.classes, *class_ids)}
+    pictures = _pictures(file, scoring, {each.image_id for each in results})
+    names = {_plain(name): name for name in (*scoring.dataset.classes, *class_ids)}
     names |= {str(number): name for name, number in class_ids.items()}
-    sizes = _sizes(study)
+    sizes = _sizes(scoring)
     marks = [
         Mark(at, names.get(_plain(each.category_id), ""), _corners(each.bbox, *sizes[at]), each.score)
         for each in results
@@ -101,14 +103,14 @@ def read_results(file: Path, study: Study, class_ids: dict[str, int]) -> list[Ma
     return marks
 
 
-def _pictures(file: Path, study: Study, written: set[coco.Id]) -> dict[str, int | None]:
+def _pictures(file: Path, scoring: Scoring, written: set[coco.Id]) -> dict[str, int | None]:
     """The scored picture that each id means. An id is a picture's name, or its number in a COCO file."""
-    stems = _stems(study)
+    stems = _stems(scoring)
     by_name, ids = {_plain(stem): at for stem, at in stems.items()}, set(map(_plain, written))
     listings = []
     if not written <= stems.keys():  # names in quotes can mean nothing else
-        folders = [study.source.path] if isinstance(study.source, Folder) else []
-        trees = map(Tree, [study.dataset.path.expanduser(), *folders])
+        folders = [scoring.source.path] if isinstance(scoring.source, FolderSource) else []
+        trees = map(Tree, [scoring.dataset.path.expanduser(), *folders])
         listings = [listing for tree in trees for listing in coco.find(tree)]
     numberings = {"the pictures' names": by_name}
     for listing in listings:
@@ -121,7 +123,7 @@ def _pictures(file: Path, study: Study, written: set[coco.Id]) -> dict[str, int 
         for source, numbering in numberings.items()
         if ids <= numbering.keys() and (not ids or any(numbering[each] is not None for each in ids))
     }
-    fix = f'As image_id, write the picture\'s name in quotes, such as "{study.split.paths[0].stem}".'
+    fix = f'As image_id, write the picture\'s name in quotes, such as "{scoring.split.paths[0].stem}".'
     if not meanings:
         raise BoxpaintError(
             f"{file}: image_id {min(ids - by_name.keys() or ids)!r} is not a scored picture. {fix}"
@@ -133,23 +135,23 @@ def _pictures(file: Path, study: Study, written: set[coco.Id]) -> dict[str, int 
     return meaning
 
 
-def _stems(study: Study) -> dict[str, int | None]:
+def _stems(scoring: Scoring) -> dict[str, int | None]:
     """Of every real and generated picture, with the index of those that are scored."""
-    samples = study.source.samples if isinstance(study.source, Folder) else {}
-    files = chain(*(split.files for split in study.dataset.splits.values()), *samples.values())
+    samples = scoring.source.samples if isinstance(scoring.source, FolderSource) else {}
+    files = chain(*(split.files for split in scoring.dataset.splits.values()), *samples.values())
     stems: dict[str, int | None] = {Path(each).stem: None for each in files}
-    repeats = Counter(path.stem for path in study.split.paths)
-    stems |= {path.stem: at for at, path in enumerate(study.split.paths) if repeats[path.stem] == 1}
-    return stems | {Path(samples[real][0]).stem: at for at, real in enumerate(study.split.files) if samples}
+    repeats = Counter(path.stem for path in scoring.split.paths)
+    stems |= {path.stem: at for at, path in enumerate(scoring.split.paths) if repeats[path.stem] == 1}
+    return stems | {Path(samples[real][0]).stem: at for at, real in enumerate(scoring.split.files) if samples}
 
 
-def _sizes(study: Study) -> list[tuple[int, int]]:
+def _sizes(scoring: Scoring) -> list[tuple[int, int]]:
     """Of the pictures that the detector saw."""
-    if side := study.sides.get("detector"):
-        return [(side, side)] * len(study.split)
-    if isinstance(study.source, Folder):
-        return [read_header(study.source.samples[real][0])[:2] for real in study.split.files]
-    return [study.size] * len(study.split)
+    if side := scoring.sides.get("detector"):
+        return [(side, side)] * len(scoring.split)
+    if isinstance(scoring.source, FolderSource):
+        return [read_header(scoring.source.samples[real][0])[:2] for real in scoring.split.files]
+    return [scoring.size] * len(scoring.split)
 
 
 def _corners(bbox: tuple[float, float, float, float], width: int, height: int) -> tuple[float, ...]:

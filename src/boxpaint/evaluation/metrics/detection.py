@@ -6,44 +6,47 @@ from typing import Any
 from boxpaint.evaluation.extractors import Network
 from boxpaint.evaluation.features import features_of
 from boxpaint.evaluation.metrics.average_precision import Mark, average_precision
+from boxpaint.evaluation.metrics.base import (
+    Metric,
+)
 from boxpaint.evaluation.metrics.coco_files import benchmark_things, read_results
-from boxpaint.evaluation.pictures import Objects, Pictures
+from boxpaint.evaluation.pictures import BoxTable, Pictures
 from boxpaint.evaluation.result import Score
-from boxpaint.evaluation.study import Study
+from boxpaint.evaluation.scoring import Scoring
 
 
-def detection_lacks(study: Study) -> str | None:
+def _lacks(scoring: Scoring) -> str | None:
     """Reading the results file or loading the detector here stops a bad one before the long work."""
-    if study.detections is not None:
-        _results(study)
-    known = _known_classes(study)
-    if not any(each.label in known for each in _truths(study)["-filtered"]):
+    if scoring.detections is not None:
+        _results(scoring)
+    known = _known_classes(scoring)
+    if not any(each.label in known for each in _truths(scoring)["-filtered"]):
         return "a detector that knows one of the dataset's classes by name (--detector or --detections)"
     return None
 
 
-def detection(study: Study) -> list[Score]:
-    known, real = _known_classes(study), None
+def _scores(scoring: Scoring) -> list[Score]:
+    known, real = _known_classes(scoring), None
     network: dict[str, Any]
-    if study.detections is None:
-        detector = study.network("detector")
+    if scoring.detections is None:
+        detector = scoring.network("detector")
         network = detector.describe()
-        found, real = (_detect(detector, each, known) for each in (study.sample(0), study.real))
+        found, real = (_detect(detector, each, known) for each in (scoring.sample(0), scoring.real))
     else:
-        network, found = {"name": "from-file", "source": str(study.detections)}, _results(study)
+        network, found = {"name": "from-file", "source": str(scoring.detections)}, _results(scoring)
 
     scores = []
-    for suffix, truth in _truths(study).items():
+    for suffix, truth in _truths(scoring).items():
         ours = average_precision(truth, found, known)
         theirs = None if real is None else average_precision(truth, real, known)
         boxes = sum(each.label in known and not each.is_crowd for each in truth)
-        sizes = {"generated": len(study.split), "real": len(study.split) if theirs else 0, "boxes": boxes}
+        sizes = {"generated": len(scoring.split), "real": len(scoring.split) if theirs else 0, "boxes": boxes}
         by_class = {
             "classes": {
                 name: {"score": value, "real": theirs and theirs.classes[name]}
                 for name, value in ours.classes.items()
             },
-            "unscored": [name for name in study.dataset.classes if name not in ours.classes],
+            "unscored": [name for name in scoring.dataset.classes if name not in ours.classes],
         }
         for part in "ap", "ap50", "ap75":
             values = getattr(ours, part), getattr(theirs, part, None)
@@ -54,39 +57,39 @@ def detection(study: Study) -> list[Score]:
     return scores
 
 
-def _truths(study: Study) -> dict[str, list[Mark]]:
+def _truths(scoring: Scoring) -> dict[str, list[Mark]]:
     """Every annotated box, as in the paper, and only those that the layouts hold."""
 
-    def marks(objects: Objects) -> list[Mark]:
+    def marks(objects: BoxTable) -> list[Mark]:
         rows = zip(*(column.tolist() for column in objects), strict=True)
-        return [Mark(owner, study.dataset.classes[label], box) for owner, box, label in rows]
+        return [Mark(owner, scoring.dataset.classes[label], box) for owner, box, label in rows]
 
-    things = _things(study)
+    things = _things(scoring)
     return {
-        "": things[0] if things else marks(Objects.of_split(study.split)),
-        "-filtered": marks(study.real.objects),
+        "": things[0] if things else marks(BoxTable.of_split(scoring.split)),
+        "-filtered": marks(scoring.real.objects),
     }
 
 
-def _things(study: Study) -> tuple[list[Mark], dict[str, int]] | None:
-    return study.once("things", lambda: benchmark_things(study))
+def _things(scoring: Scoring) -> tuple[list[Mark], dict[str, int]] | None:
+    return scoring.once("things", lambda: benchmark_things(scoring))
 
 
-def _results(study: Study) -> list[Mark]:
-    file, things = study.detections, _things(study)
+def _results(scoring: Scoring) -> list[Mark]:
+    file, things = scoring.detections, _things(scoring)
     assert file is not None
-    return study.once(
-        "results", lambda: read_results(file, study, things[1] if things else study.dataset.class_ids)
+    return scoring.once(
+        "results", lambda: read_results(file, scoring, things[1] if things else scoring.dataset.class_ids)
     )
 
 
-def _known_classes(study: Study) -> dict[str, int]:
+def _known_classes(scoring: Scoring) -> dict[str, int]:
     """The classes that can be scored, each with the detector's number for it."""
-    things = _things(study)
-    names = things[1] if things else study.dataset.classes
-    if study.detections is not None:
+    things = _things(scoring)
+    names = things[1] if things else scoring.dataset.classes
+    if scoring.detections is not None:
         return dict.fromkeys(names, -1)
-    labels = study.network("detector").parts.module.config.id2label
+    labels = scoring.network("detector").parts.module.config.id2label
     numbers = {_folded(label): int(number) for number, label in labels.items()}
     return {name: numbers[_folded(name)] for name in names if _folded(name) in numbers}
 
@@ -103,3 +106,6 @@ def _detect(detector: Network, pictures: Pictures, known: dict[str, int]) -> lis
         for *box, confidence, label in rows.tolist()
         if label in names
     ]
+
+
+DETECTION = Metric(_scores, None, _lacks)

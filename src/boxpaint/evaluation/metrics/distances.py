@@ -1,8 +1,23 @@
-"""FID, KID and the Inception Score as functions of features. All work in float64, a block at a time."""
+"""Distances between two sets of features: Fréchet (FID) and kernel (KID). In float64, a block at a time."""
 
-import numpy as np
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor
+
+from boxpaint.evaluation.metrics.base import (
+    Metric,
+    Unit,
+    at_least,
+    baseline_has,
+    counts,
+    score_name,
+    unit_features,
+)
+from boxpaint.evaluation.pictures import Pictures
+from boxpaint.evaluation.result import Score
+from boxpaint.evaluation.scoring import Scoring
 
 _BLOCK = 2048
 
@@ -44,16 +59,32 @@ def kernel_distance(one: Tensor, other: Tensor) -> float:
     return within(one) + within(other) - 2 * total(one, other) / (len(one) * len(other))
 
 
-def inception_score(logits: Tensor, splits: int) -> tuple[float, float]:
-    """The mean and the standard deviation over splits."""
-    order, scores = shuffled(logits), []
-    for rows in order.tensor_split([len(order) * at // splits for at in range(1, splits)]):
-        chances = logits[rows].double().softmax(1)
-        entropies = torch.special.entr(chances.mean(0)).sum(), torch.special.entr(chances).sum(1).mean()
-        scores.append(float((entropies[0] - entropies[1]).exp()))
-    return float(np.mean(scores)), float(np.std(scores))
+def _scores(
+    scoring: Scoring, name: str, role: str, measure: Callable[[Tensor, Tensor], float], unit: Unit
+) -> list[Score]:
+    network = scoring.network(role)
+
+    def between(one: Pictures, other: Pictures) -> float:
+        return measure(
+            unit_features(scoring, network, one, unit), unit_features(scoring, network, other, unit)
+        )
+
+    value = between(scoring.generated, scoring.real)
+    real = between(*scoring.baseline) if baseline_has(scoring, 2, unit) else None
+    return [
+        Score(
+            score_name(name, role, network), value, real, "lower", network.describe(), counts(scoring, unit)
+        )
+    ]
 
 
-def shuffled(logits: Tensor) -> Tensor:
-    """An order of the rows that mixes them and is the same whichever order they came in."""
-    return logits[:, 0].argsort()[np.random.default_rng(0).permutation(len(logits))]
+def _metric(
+    name: str, role: str, measure: Callable[[Tensor, Tensor], float], unit: Unit = "pictures"
+) -> Metric:
+    return Metric(partial(_scores, name=name, role=role, measure=measure, unit=unit), role, at_least(2, unit))
+
+
+FID = _metric("fid", "inception", frechet_distance)
+KID = _metric("kid", "inception", kernel_distance)
+FD_DINOV2 = _metric("fd", "dinov2", frechet_distance)
+SCENE_FID = _metric("scene-fid", "inception", frechet_distance, "crops")

@@ -1,11 +1,24 @@
 """Precision and recall (Kynkäänniemi et al., 2019) and consistency (Casanova et al., 2020)."""
 
 from collections.abc import Iterator, Sequence, Set
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from boxpaint.evaluation.metrics.base import (
+    Metric,
+    Unit,
+    at_least,
+    baseline_has,
+    counts,
+    score_name,
+    unit_features,
+)
+from boxpaint.evaluation.pictures import Pictures
+from boxpaint.evaluation.result import Score
+from boxpaint.evaluation.scoring import Scoring
 from boxpaint.runtime.terminal import progress
 
 NEIGHBOURS = 5
@@ -58,3 +71,35 @@ def _squared_radii(features: Tensor) -> Tensor:
 
 def _intersection_over_union(one: Set[str], other: Set[str]) -> float:
     return len(one & other) / len(one | other) if one or other else 1
+
+
+def _scores(scoring: Scoring, part: str, unit: Unit) -> list[Score]:
+    network = scoring.network("manifold")
+
+    def between(one: Pictures, real: Pictures) -> Overlap:
+        features = (unit_features(scoring, network, each, unit).to(scoring.device) for each in (real, one))
+        return overlap(next(features), next(features), _class_sets(real, unit), _class_sets(one, unit))
+
+    value = getattr(
+        scoring.once(f"overlap of {unit}", partial(between, scoring.generated, scoring.real)), part
+    )
+    real = None
+    if baseline_has(scoring, NEIGHBOURS + 1, unit):
+        real = getattr(scoring.once(f"overlap of real {unit}", partial(between, *scoring.baseline)), part)
+    name = score_name(part if unit == "pictures" else f"crop-{part}", "manifold", network)
+    return [Score(name, value, real, "higher", network.describe(), counts(scoring, unit))]
+
+
+def _class_sets(pictures: Pictures, unit: Unit) -> list[set[str]]:
+    if unit == "crops":
+        return [{each.label} for layout in pictures.layouts for each in layout.objects]
+    return [{each.label for each in layout.objects} for layout in pictures.layouts]
+
+
+def _metrics(unit: Unit) -> list[Metric]:
+    enough = at_least(NEIGHBOURS + 1, unit)
+    return [Metric(partial(_scores, part=part, unit=unit), "manifold", enough) for part in Overlap._fields]
+
+
+PRECISION, RECALL, CONSISTENCY = _metrics("pictures")
+CROP_PRECISION, CROP_RECALL, CROP_CONSISTENCY = _metrics("crops")

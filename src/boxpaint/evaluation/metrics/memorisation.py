@@ -8,11 +8,15 @@ from PIL import Image
 from torch import Tensor
 
 from boxpaint.data.images import open_rgb
+from boxpaint.data.transforms import Transform
 from boxpaint.drawing import as_tile
 from boxpaint.evaluation.features import batched
+from boxpaint.evaluation.metrics.base import (
+    Metric,
+)
 from boxpaint.evaluation.pictures import Pictures
 from boxpaint.evaluation.result import Gallery, Score
-from boxpaint.evaluation.study import Study
+from boxpaint.evaluation.scoring import Scoring
 from boxpaint.runtime.terminal import progress
 from boxpaint.size import Size
 
@@ -32,18 +36,18 @@ class Nearest(NamedTuple):
         return float((self.ratios < _COPY_RATIO).double().mean())
 
 
-def memorisation(study: Study) -> list[Score]:
-    split = study.dataset.splits["train"]
+def _scores(scoring: Scoring) -> list[Score]:
+    split = scoring.dataset.splits["train"]
     train = Pictures.of_split("training", split, THUMBNAIL)
-    found = nearest(study.generated, train, study.device)
-    real = None if study.split_name == "train" else nearest(study.real, train, study.device)
+    found = nearest(scoring.generated, train, scoring.device)
+    real = None if scoring.split_name == "train" else nearest(scoring.real, train, scoring.device)
     rows = []
     for index in found.ratios.argsort()[:_SHOWN].tolist():
         path = split.paths[found.indices[index]]
-        pair = study.generated[index], open_rgb(path).resize(study.size, Image.Resampling.BILINEAR)
+        pair = scoring.generated[index], Transform(scoring.size).picture(open_rgb(path, split.levels))
         rows.append((f"{path.name}, at {found.ratios[index]:.2f}", list(map(as_tile, pair))))
     gallery = Gallery("Nearest to a training picture", ["generated", "training"], rows)
-    sizes = {"generated": len(study.generated), "real": len(study.real), "training": len(train)}
+    sizes = {"generated": len(scoring.generated), "real": len(scoring.real), "training": len(train)}
     ratio, real_ratio = (each and float(each.ratios.quantile(0.5)) for each in (found, real))
     assert ratio is not None
     return [
@@ -71,5 +75,13 @@ def nearest(pictures: Pictures, train: Pictures, device: torch.device) -> Neares
 
 def _thumbnails(images: list[Image.Image], device: torch.device) -> Tensor:
     """[N, 32, 32, 3], from -1 to 1."""
-    pixels = np.stack([np.asarray(each.resize(THUMBNAIL, Image.Resampling.BILINEAR)) for each in images])
+    pixels = np.stack([np.asarray(Transform(THUMBNAIL).picture(each)) for each in images])
     return torch.from_numpy(pixels).to(device) / 127.5 - 1
+
+
+def _lacks(scoring: Scoring) -> str | None:
+    too_few = len(scoring.dataset.splits.get("train", ())) < 5
+    return "a training split of 5 pictures or more" if too_few else None
+
+
+MEMORISATION = Metric(_scores, None, _lacks)

@@ -11,22 +11,19 @@ from PIL import Image
 
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.images import open_rgb
-from boxpaint.data.named_layouts import choose_split
 from boxpaint.data.split import Split
+from boxpaint.data.transforms import Transform
 from boxpaint.drawing import data_url, draw_layout
 from boxpaint.errors import BoxpaintError, unknown_name
-from boxpaint.evaluation.preference.tally import KEY_NAME, Key, Side
-from boxpaint.evaluation.sources import Folder, Painter, is_picture_folder
-from boxpaint.inference.model import load
+from boxpaint.evaluation.preference.tally import KEY_NAME, QUESTIONS, Key, Side
+from boxpaint.evaluation.sources import FolderSource, ModelSource, open_source
+from boxpaint.evaluation.splits import scored_split
+from boxpaint.inference.model import Model
 from boxpaint.runtime.devices import DeviceLike
 from boxpaint.runtime.files import require_unused_folder, write_whole
 from boxpaint.runtime.seeds import derive_seed
 
 PAGE_NAME = "study.html"
-QUESTIONS = {
-    "fidelity": "Which picture looks more real?",
-    "alignment": "Which picture follows the layout in the middle better?",
-}
 
 
 def build_study(
@@ -44,17 +41,19 @@ def build_study(
     if question not in QUESTIONS:
         raise BoxpaintError(unknown_name("question", question, QUESTIONS))
     require_unused_folder(out)
-    whole = dataset.splits[choose_split(dataset, split)]
+    opened = [open_source(each, device) for each in (first, second)]
+    scored = scored_split(dataset, split, [each for each in opened if isinstance(each, Model)])
+    whole, unseen = dataset.splits[scored.listed_name], set(scored.dataset.splits[scored.name].files)
     sources = [
-        Folder(path, whole) if is_picture_folder(path) else Painter(load(path, device), seed)
-        for path in (first, second)
+        ModelSource(each, seed) if isinstance(each, Model) else FolderSource(each, whole) for each in opened
     ]
-    folders = [source for source in sources if isinstance(source, Folder)]
-    in_both = [at for at, file in enumerate(whole.files) if all(file in folder.samples for folder in folders)]
+    folders = [source for source in sources if isinstance(source, FolderSource)]
+    shown_by_all = unseen.intersection(*(folder.samples for folder in folders))
+    in_both = [at for at, file in enumerate(whole.files) if file in shown_by_all]
     if not in_both:
         raise BoxpaintError(
             f"{' and '.join(str(folder.path) for folder in folders)}: no layout has a picture on both sides. "
-            f"Name pictures like {whole.paths[0].stem}.png, or choose another --split."
+            f"Name pictures like {Path(min(unseen)).stem}.png, or choose another --split."
         )
     random = np.random.default_rng(derive_seed(seed, "study"))
     positions = random.permutation(in_both)[:pairs].tolist()
@@ -65,7 +64,7 @@ def build_study(
     trials = []
     for position, side, one, other in zip(positions, first_is, ones, others, strict=True):
         size = min(one.size, other.size)  # a difference in size would give the side away
-        shown = [data_url(each.resize(size, Image.Resampling.BILINEAR)) for each in (one, other)]
+        shown = [data_url(Transform(size).picture(each)) for each in (one, other)]
         trial = dict(zip(("left", "right"), shown if side == "left" else shown[::-1], strict=True))
         if question == "alignment":
             trial["layout"] = data_url(draw_layout(whole[position].layout, dataset.classes, size))
@@ -79,7 +78,7 @@ def build_study(
     return len(trials)
 
 
-def _pictures(source: Folder | Painter, split: Split, positions: list[int]) -> list[Image.Image]:
-    if isinstance(source, Painter):
+def _pictures(source: FolderSource | ModelSource, split: Split, positions: list[int]) -> list[Image.Image]:
+    if isinstance(source, ModelSource):
         return list(source.paint([split[at].layout for at in positions], positions, samples=1))
-    return [open_rgb(source.samples[split.files[at]][0]) for at in positions]
+    return [open_rgb(source.samples[split.files[at]][0], split.levels) for at in positions]

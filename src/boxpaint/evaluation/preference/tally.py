@@ -11,6 +11,10 @@ from boxpaint.errors import BoxpaintError
 from boxpaint.formats.parsing import read_json
 
 KEY_NAME = "key.json"
+QUESTIONS = {
+    "fidelity": "Which picture looks more real?",
+    "alignment": "Which picture follows the layout in the middle better?",
+}
 
 Side = Literal["left", "right"]
 
@@ -43,11 +47,12 @@ class Tally(msgspec.Struct):
 
 
 def tally(study: Path, answer_files: Sequence[Path]) -> Tally:
+    study = study.expanduser()
     key = read_json(study / KEY_NAME if study.is_dir() else study, Key, "a study's key")
     shares: dict[str, float] = {}
     seen: dict[str, Path] = {}
     for file in answer_files:
-        answers = read_json(file, _Answers, "a file of answers")
+        answers = read_json(file.expanduser(), _Answers, "a file of answers")
         if answers.study != key.study:
             raise BoxpaintError(f"{file}: answers another study than {study}. Leave it out.")
         if len(answers.choices) != len(key.first_is):

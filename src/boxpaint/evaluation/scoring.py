@@ -12,22 +12,22 @@ import torch
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
 from boxpaint.evaluation.extractors import Network, load_network
-from boxpaint.evaluation.pictures import Pictures, some_of
+from boxpaint.evaluation.pictures import Crop, Pictures, exact_crop, some_of, whole_pixel_crop
 from boxpaint.evaluation.protocols import Protocol
-from boxpaint.evaluation.sources import Folder, Painter
+from boxpaint.evaluation.sources import FolderSource, ModelSource
 from boxpaint.size import Size
 
 Made = TypeVar("Made")
 
 
 @dataclass
-class Study:
+class Scoring:
     dataset: Dataset
     split_name: str
     listed_name: str  # of the split as it was read: "train", where the scored one was held out of it
     split: Split  # the pictures whose layouts are scored
     positions: list[int]  # theirs in the split as it was read; seeds come from these
-    source: Painter | Folder
+    source: ModelSource | FolderSource
     size: Size
     protocol: Protocol
     samples: int
@@ -52,6 +52,10 @@ class Study:
             lambda: load_network(kind, self.device, self.network_sources.get(kind), self.sides.get(kind)),
         )
 
+    @property
+    def crop(self) -> Crop:
+        return whole_pixel_crop if self.protocol.whole_pixels else exact_crop
+
     @cached_property
     def real(self) -> Pictures:
         return Pictures.of_split("real", self.split, self.size)
@@ -67,7 +71,7 @@ class Study:
     @cached_property
     def _stored(self) -> Pictures:
         samples = max(self.samples, 2 if "diversity" in self.metrics else 1)
-        if isinstance(self.source, Folder):
+        if isinstance(self.source, FolderSource):
             images = self.source.read(self.split, samples, self.size)
         else:
             images = self.source.paint(
