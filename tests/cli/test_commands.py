@@ -1,13 +1,20 @@
+import errno
+import io
 import json
+import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 import tiny
+from filelock import FileLock
 from PIL import Image
 
 import boxpaint
+from boxpaint.inference import picture_folder
+from boxpaint.runtime import terminal
 
 LAYOUT = {
     "objects": [{"label": "sun", "box": [0.25, 0.25, 0.75, 0.5]}, {"label": "sky", "box": [0, 0, 1, 1]}]
@@ -123,3 +130,63 @@ def test_the_demo_runs_twice_and_its_suggestion_works(cli, tmp_path):
         assert cli("demo", "--out", tmp_path, "--steps", 2)[0] == 0
     assert Image.open(tmp_path / "sheet.png").width > 1000
     assert cli("generate", tmp_path / "run", tmp_path / "layout.json", "--out", tmp_path / "pictures")[0] == 0
+
+
+def test_generate_runs_again_after_a_full_disk(cli, tiny_run, layout_file, tmp_path, monkeypatch):
+    command, out = ["generate", tiny_run.folder, layout_file, "--samples=3", "--out"], tmp_path / "out"
+    save = Image.Image.save
+
+    def save_some(image, path, *arguments, **options):
+        if "_2" in path.name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        save(image, path, *arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Image.Image, "save", save_some)
+        code, _, messages = cli(*command, out)
+    assert (code, "00000_2.png: could not be written" in messages) == (2, True)
+    (leftover := out / "images/.00000_2.png.77.partial").touch()  # as a killed process leaves it
+    assert cli(*command, out, "--samples=2")[0] == 2  # which would leave a picture without a label
+    assert cli(*command, out)[0] == cli(*command, tmp_path / "whole")[0] == 0
+    assert tiny.files_in(out) == tiny.files_in(tmp_path / "whole")
+    assert not leftover.exists()
+    assert cli(*command, out)[0] == 2
+
+
+def test_two_commands_cannot_share_a_folder(cli, tiny_run, tmp_path):
+    with FileLock(tmp_path / ".lock"):
+        code, _, messages = cli("generate", tiny_run.folder, "--out", tmp_path)
+    assert (code, "another process" in messages, list(tmp_path.glob("[!.]*"))) == (2, True, [])
+
+
+@pytest.mark.parametrize("options", [[], ["--interpolate"]])
+def test_many_samples_are_not_all_built_first(cli, tiny_run, layout_file, tmp_path, monkeypatch, options):
+    def stop(*_):
+        raise boxpaint.BoxpaintError("stopped")
+
+    monkeypatch.setattr(picture_folder, "save_picture", stop)
+    tracemalloc.start()
+    said = cli(
+        "generate", tiny_run.folder, layout_file, "--out", tmp_path / "a", "--samples=500000", *options
+    )
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "stopped" in said[2]
+    assert peak < 30e6
+
+
+@pytest.mark.parametrize("command", [["generate"], ["synthesize", "--count=3"]])
+def test_output_inside_a_dataset_does_not_join_it(cli, tiny_run, scenes, tmp_path, command):
+    data = shutil.copytree(scenes, tmp_path / "data")
+    assert cli(*command, tiny_run.folder, data, "--out", data / "val")[0] == 0
+    assert {name: len(split) for name, split in boxpaint.read_dataset(data).splits.items()} == {"train": 24}
+
+
+def test_names_reach_the_terminal_as_text(cli, tmp_path, monkeypatch):
+    code, _, messages = cli("generate", "a\x1b[2Jcaf\udce9", "--out", tmp_path)
+    assert (code, r"a\x1b[2Jcaf\udce9" in messages) == (2, True)
+    monkeypatch.setattr(
+        sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252", write_through=True)
+    )
+    terminal.show("é猫")
+    assert written.getvalue().strip() == b"\xe9\\u732b"

@@ -114,7 +114,7 @@ def test_pictures_are_painted_once_and_real_features_are_cached_by_content(
     for path in (moved / "images").iterdir():
         Image.open(path).transpose(Image.Transpose.FLIP_TOP_BOTTOM).save(path)
     assert pictures_seen(moved) == 3 * 8
-    assert not list((tmp_path / "cache").glob("evaluating-*"))
+    assert not list((tmp_path / "cache").glob("scratch/tmp*"))
 
 
 def test_latents_reach_the_model(evaluate, tiny_run, dataset):

@@ -12,7 +12,7 @@ from PIL import Image
 
 from boxpaint import BoxpaintError, Layout, Object
 from boxpaint.evaluation.metrics.classifier import accuracy, cifar_resnet
-from boxpaint.evaluation.pictures import BoxTable, Pictures, crops
+from boxpaint.evaluation.pictures import BoxTable, Pictures, crops, whole_pixel_crop
 from boxpaint.evaluation.protocols import PAPER_CLASSIFIER, ClassifierSettings
 from boxpaint.evaluation.sources import FolderSource
 from boxpaint.size import Size
@@ -61,6 +61,15 @@ def test_a_crop_shows_its_box():
     assert [crop.getcolors() for crop in crops([image], objects, 8)] == [
         [(64, (255, 0, 0))],
         [(64, (0, 0, 255))],
+    ]
+
+
+def test_the_papers_crops_end_at_whole_pixels():
+    image = Image.fromarray(np.random.default_rng(0).integers(256, size=(10, 100, 3), dtype=np.uint8))
+    expected = image.crop((29, 1, 40, 8)).resize((32, 32), Image.Resampling.BICUBIC)
+    assert whole_pixel_crop(image, (0.29, 0.19, 0.409, 0.85), 32) == expected
+    assert whole_pixel_crop(image, (0.501, 0.51, 0.502, 0.52), 2).getcolors() == [
+        (4, image.getpixel((50, 5)))
     ]
 
 

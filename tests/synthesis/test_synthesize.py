@@ -1,16 +1,19 @@
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tiny
+import yaml
 from filelock import FileLock
 from PIL import Image
 
 import boxpaint
 from boxpaint.data.holdout import with_validation
 from boxpaint.errors import BoxpaintError
-from boxpaint.evaluation.metrics import adherence
+from boxpaint.evaluation import probe
 from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
 from boxpaint.synthesis.journal import Journal
@@ -50,7 +53,7 @@ def test_the_labels_describe_the_pictures(model, dataset, tmp_path, label_format
 def test_layouts_come_from_what_training_saw(model, dataset, tmp_path):
     synthesize(model, dataset, tmp_path, count=128)
     used = {origin["picture"] for entry in entries(tmp_path) for origin in entry["origins"]}
-    splits = with_validation(dataset, seed=0).splits
+    splits = with_validation(dataset).splits
     assert len(splits["val"])
     assert used == {path.name for path in splits["train"].paths}
 
@@ -106,9 +109,13 @@ def test_mistakes_leave_no_files(model, dataset, tmp_path):
     for change, cause in [
         ({"label_format": "yollo"}, "unknown format 'yollo'"),
         ({"count": 0}, "count: Input should be greater than 0"),
+        ({"count": 10**9}, "count: Input should be less"),
         ({"min_adherence": 80}, "min_adherence"),
         ({"model": Model(tiny.generator(1), ["other"], {})}, "unknown class"),
-        ({"dataset": replace(dataset, splits={"val": dataset.splits["train"]})}, "no training split"),
+        (
+            {"dataset": replace(dataset, splits=dict.fromkeys(["val", "test"], dataset.splits["train"]))},
+            "no training split",
+        ),
     ]:
         with pytest.raises(BoxpaintError, match=cause):
             synthesize(**{"model": model, "dataset": dataset, "out": tmp_path / "out", "count": 1} | change)
@@ -129,7 +136,7 @@ class BlindTo:
 
 def test_pictures_that_fail_the_probe_are_replaced(model, dataset, tmp_path, monkeypatch):
     unseen = dataset.classes[0]
-    monkeypatch.setattr(adherence, "fit_probe", lambda *_: BlindTo(unseen))
+    monkeypatch.setattr(probe, "fit_probe", lambda *_: BlindTo(unseen))
     synthesize(model, dataset, tmp_path / "all", count=64)
     synthesize(model, dataset, tmp_path / "kept", count=8, min_adherence=0.75)
     passing = [
@@ -141,7 +148,7 @@ def test_pictures_that_fail_the_probe_are_replaced(model, dataset, tmp_path, mon
 
 
 def test_a_model_that_always_fails_the_probe_ends_the_run(model, dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr(adherence, "fit_probe", lambda *_: BlindTo(*dataset.classes))
+    monkeypatch.setattr(probe, "fit_probe", lambda *_: BlindTo(*dataset.classes))
     with pytest.raises(BoxpaintError, match="512 pictures in a row failed"):
         synthesize(model, dataset, tmp_path, count=1, min_adherence=0.5)
 
@@ -153,3 +160,30 @@ def test_the_command_with_the_real_probe(cli, tiny_run, scenes, tmp_path):
     assert "The adherence probe dropped" in said
     assert len(list(tmp_path.glob("labels/*.txt"))) == 3
     assert not any(origin["mirrored"] for entry in entries(tmp_path) for origin in entry["origins"])
+
+
+def test_an_interrupted_version_1_dataset_resumes(tmp_path):
+    stored = Path(__file__).parents[1] / "stored" / "version-1-fast"
+    out = shutil.copytree(stored / "synthetic", tmp_path / "out")
+    synthesize(stored / "run", stored / "data", out, count=4, device="cpu")
+    made, expected = (
+        json.loads(each.read_text())
+        for each in (out / "annotations.json", stored / "synthetic-annotations.json")
+    )
+    assert (made["images"], made["annotations"]) == (expected["images"], expected["annotations"])
+    before, after = (
+        np.asarray(Image.open(each / "images/synthetic-0-000002.png"), int)
+        for each in (stored / "synthetic", out)
+    )
+    assert np.abs(before - after).max() <= 1
+    synthesize(stored / "run", stored / "data", out, count=4, device="cpu")  # and is known as finished
+
+
+def test_yolo_validates_on_the_real_held_out_pictures(tiny_run, scenes, tmp_path, monkeypatch):
+    for name in "HOME", "USERPROFILE":
+        monkeypatch.setenv(name, str(tmp_path))
+    synthesize(tiny_run, scenes, "~/out", count=2, label_format="yolo")
+    validated = tmp_path / "out" / yaml.safe_load((tmp_path / "out/data.yaml").read_text())["val"]
+    real = with_validation(boxpaint.read_dataset(scenes)).splits["val"]
+    assert {each.read_bytes() for each in validated.iterdir()} == {each.read_bytes() for each in real.paths}
+    assert boxpaint.read_dataset(tmp_path / "out").splits["val"].boxes == pytest.approx(real.boxes, abs=1e-4)

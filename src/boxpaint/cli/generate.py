@@ -26,7 +26,7 @@ def generate(
     ] = "coco",
     masks: Annotated[bool, typer.Option("--masks", help="Also write the raw and adapted masks.")] = False,
     vary: Annotated[
-        str, typer.Option(metavar="A,B", help="What differs between samples.")
+        str, typer.Option(metavar="A,B", help="Which differ between samples.")
     ] = "image,objects,noise",
     interpolate: Annotated[
         bool, typer.Option("--interpolate", help="Samples walk from one draw to another.")
@@ -50,6 +50,7 @@ def generate(
     from boxpaint.inference.variation import Sampling
     from boxpaint.runtime.terminal import say
 
+    out = out.expanduser()
     loaded = boxpaint.load(model, device)
     named = (
         read_named_layouts(layouts, split, images, benchmark, keep=keep, drop=drop, rename=rename)

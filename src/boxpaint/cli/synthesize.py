@@ -40,13 +40,11 @@ def synthesize(
     device: Device = None,
 ) -> None:
     """Make a labelled dataset for training a detector. The same command again resumes it."""
-    from boxpaint.synthesis.synthesize import synthesize as write_dataset
-
     dataset = boxpaint.read_dataset(
         data, images=images, benchmark=benchmark, keep=keep, drop=drop, rename=rename
     )
-    write_dataset(
-        boxpaint.load(model, device),
+    boxpaint.synthesize(
+        model,
         dataset,
         out,
         count=count,
@@ -55,4 +53,5 @@ def synthesize(
         mirror=mirror,
         favour_rare=favour_rare,
         min_adherence=min_adherence,
+        device=device,
     )

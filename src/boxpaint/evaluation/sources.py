@@ -52,7 +52,7 @@ class ModelSource:
                 seeded = [variation(each, first, sample) for each, first in zip(layouts, firsts, strict=True)]
                 for picture in self.model.paint(seeded, latents=self._latents, masks=masks):
                     if picture.adapted_masks is not None:
-                        background = self.model.generator.background is not None
+                        background = self.model.capabilities.background
                         self.entropies.append(mask_entropy(picture.adapted_masks, background))
                     yield picture.image
                     bar.advance()

@@ -1,5 +1,6 @@
 """Writing files so that a crash or a full disk never spoils what was there."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,21 +18,30 @@ class WriteError(BoxpaintError):
 
 
 @contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    """Name the file, which the system's own error for a full disk does not."""
+    try:
+        yield
+    except OSError as error:
+        hint = " Free some space, and run the same command again." * (error.errno == errno.ENOSPC)
+        raise WriteError(f"{path}: could not be written: {error.strerror or error}.{hint}") from error
+
+
+@contextmanager
 def written_aside(path: Path, sync: bool = True) -> Iterator[Path]:
-    """Yield a neighbouring path to write, which replaces `path` once it is whole.
+    """An atomic write: yield a neighbouring path to write, which replaces `path` once it is whole.
 
     `sync` first waits for the disk, which a file needs if it replaces one that cannot be made again.
     """
     aside = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield aside
-        if sync:
-            with aside.open("rb+") as written:
-                os.fsync(written.fileno())
-        aside.replace(path)
-    except OSError as error:
-        raise WriteError(f"{path}: could not be written: {error.strerror or error}.") from error
+        with write_errors(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield aside
+            if sync:
+                with aside.open("rb+") as written:
+                    os.fsync(written.fileno())
+            aside.replace(path)
     finally:
         with suppress(OSError):
             aside.unlink()
@@ -61,10 +71,10 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def require_unused_folder(folder: Path) -> None:
+def require_unused_folder(folder: Path, hint: str = "Choose another --out.") -> None:
     """Refuse an output folder in which writing could replace the user's files."""
     if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
-        raise BoxpaintError(f"{folder}: already exists and is not an empty folder. Choose another --out.")
+        raise BoxpaintError(f"{folder}: already exists and is not an empty folder. {hint}")
 
 
 def require_known_version(path: Path, version: int, newest: int) -> None:

@@ -3,25 +3,34 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PositiveInt, ValidationError
 
 from boxpaint.errors import BoxpaintError, explain
+from boxpaint.formats.generated import mark_generated
+from boxpaint.inference.picture_folder import MOST_PICTURES
 from boxpaint.layout import Layout
-from boxpaint.runtime.files import locked, require_known_version, require_unused_folder, write_whole
+from boxpaint.runtime.files import (
+    locked,
+    require_known_version,
+    require_unused_folder,
+    write_errors,
+    write_whole,
+)
 from boxpaint.settings import Fraction, Settings
 from boxpaint.synthesis.sampler import SourcePicture
 
-RECIPE_NAME, ORIGINS_NAME = "synthesis.json", "origins.jsonl"
-FORMAT_VERSION = 1
+RECORD_NAME, ORIGINS_NAME = "synthesis.json", "origins.jsonl"
+FORMAT_VERSION = 2  # version 1 left out other pictures: the tenth held out by position
 
 
-class Recipe(Settings):
+class SynthesisSettings(Settings):
     """All that decides the dataset."""
 
     model: str  # digests of their content
     data: str
-    count: PositiveInt
+    count: Annotated[PositiveInt, Field(le=MOST_PICTURES)]
     format: str
     seed: int
     mirror: bool
@@ -30,8 +39,8 @@ class Recipe(Settings):
 
 
 class _Stored(BaseModel):
-    format_version: int = FORMAT_VERSION
-    recipe: Recipe
+    format_version: int
+    recipe: SynthesisSettings
     finished: bool = False
 
 
@@ -45,27 +54,19 @@ class Entry(BaseModel):
 class Journal:
     """An entry is added once its picture is whole, so the entries say where to resume."""
 
-    def __init__(self, folder: Path, recipe: Recipe) -> None:
-        self._folder, self._recipe = folder, recipe
+    def __init__(self, folder: Path, settings: SynthesisSettings) -> None:
+        self._folder, self._settings = folder, settings
         self._entries = folder / ORIGINS_NAME
 
     def is_finished(self) -> bool:
         """Refuses a folder that holds anything but this same dataset."""
-        file = self._folder / RECIPE_NAME
-        if not file.is_file():
+        if (stored := _read(self._folder)) is None:
             require_unused_folder(self._folder)
             return False
-        try:
-            stored = _Stored.model_validate_json(file.read_bytes())
-        except ValidationError as error:
-            raise BoxpaintError(
-                f"{file}: cannot be resumed ({explain(error)}). Choose another --out."
-            ) from error
-        require_known_version(file, stored.format_version, FORMAT_VERSION)
         if changed := [
             f"another {name}" if name in ("model", "data") else f"{name.replace('_', '-')} {value}"
             for name, value in stored.recipe
-            if value != getattr(self._recipe, name)
+            if value != getattr(self._settings, name)
         ]:
             raise BoxpaintError(
                 f"{self._folder}: holds a dataset made with {', '.join(changed)}. "
@@ -78,6 +79,7 @@ class Journal:
         """Be the only process that writes here. The dataset is finished once the block ends well."""
         with locked(self._folder):
             self._store(finished=self.is_finished())
+            mark_generated(self._folder)
             yield
             self._store(finished=True)
 
@@ -98,7 +100,7 @@ class Journal:
         return done, sample
 
     def add(self, entry: Entry) -> None:
-        with self._entries.open("ab") as file:
+        with write_errors(self._entries), self._entries.open("ab") as file:
             file.write(f"{entry.model_dump_json(exclude_none=True)}\n".encode())
 
     def __iter__(self) -> Iterator[Entry]:
@@ -106,5 +108,23 @@ class Journal:
             yield from map(Entry.model_validate_json, file)
 
     def _store(self, finished: bool) -> None:
-        stored = _Stored(recipe=self._recipe, finished=finished)
-        write_whole(self._folder / RECIPE_NAME, f"{stored.model_dump_json(indent=2)}\n".encode())
+        stored = _Stored(
+            format_version=format_version(self._folder), recipe=self._settings, finished=finished
+        )
+        write_whole(self._folder / RECORD_NAME, f"{stored.model_dump_json(indent=2)}\n".encode())
+
+
+def format_version(folder: Path) -> int:
+    """A dataset keeps the version that it was begun in."""
+    return stored.format_version if (stored := _read(folder)) else FORMAT_VERSION
+
+
+def _read(folder: Path) -> _Stored | None:
+    if not (file := folder / RECORD_NAME).is_file():
+        return None
+    try:
+        stored = _Stored.model_validate_json(file.read_bytes())
+    except ValidationError as error:
+        raise BoxpaintError(f"{file}: cannot be resumed ({explain(error)}). Choose another --out.") from error
+    require_known_version(file, stored.format_version, FORMAT_VERSION)
+    return stored

@@ -13,6 +13,7 @@ from boxpaint.data.transforms import Boxes, Transform, jittered
 from boxpaint.inference.latents import with_seeds
 from boxpaint.layout import Layout, Object
 from boxpaint.runtime.seeds import derive_seed
+from boxpaint.runtime.terminal import printable
 
 _RECOMBINED_SHARE = 0.5
 _CUTS = 0.3, 0.7
@@ -76,13 +77,13 @@ class LayoutSampler:
         mirrored = self._mirror and random.random() < 0.5
         boxes = Transform(mirror=mirrored).boxes(split.boxes[rows])
         name = Path(split.files[index]).relative_to(self._home).as_posix()
-        return boxes, split.labels[rows], SourcePicture(name, mirrored)
+        return boxes, split.labels[rows], SourcePicture(printable(name), mirrored)
 
 
 def _split_at(cut: float, own: Boxes, other: Boxes, anchor: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The rows of `own` on the anchor's side of an upright cut, and those of `other` that fit beyond it.
+    """The rows of `own` on the anchor's side of a vertical cut, and those of `other` that fit beyond it.
 
-    The cut is upright because height matters in most scenes: sky stays above the road.
+    The cut is vertical because height matters in most scenes: sky stays above the road.
     """
     own_left, other_left = (boxes[:, ::2].mean(1) < cut for boxes in (own, other))
     kept, beyond = (

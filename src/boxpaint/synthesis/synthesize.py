@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,22 +12,24 @@ from PIL import Image
 from pydantic import ValidationError
 
 from boxpaint.data.dataset import Dataset, read_dataset
-from boxpaint.data.holdout import with_validation
+from boxpaint.data.holdout import held_out_by, held_out_by_position, with_validation
 from boxpaint.data.images import open_rgb
+from boxpaint.data.named_layouts import picture_names
 from boxpaint.drawing import as_tile, contact_sheet, draw_boxes, save_sheet
 from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import writer_named
-from boxpaint.inference.model import Model
-from boxpaint.inference.picture_folder import SHEET_NAME
+from boxpaint.inference.model import Model, load
+from boxpaint.inference.picture_folder import SHEET_NAME, save_picture
 from boxpaint.layout import Layout
+from boxpaint.runtime.devices import DeviceLike
 from boxpaint.runtime.files import StrPath, written_aside
 from boxpaint.runtime.terminal import progress, say
-from boxpaint.synthesis.journal import Entry, Journal, Recipe
+from boxpaint.synthesis.journal import Entry, Journal, SynthesisSettings, format_version
 from boxpaint.synthesis.sampler import LayoutSampler, Sample
 
 if TYPE_CHECKING:
-    from boxpaint.evaluation.metrics.adherence import Probe
+    from boxpaint.evaluation.probe import Probe
 
 _CHUNK = 32  # samples painted together; always the same ones, so that resuming changes no pixel
 _MOST_DROPPED_IN_A_ROW = 500
@@ -34,7 +37,7 @@ _ON_SHEET = 16
 
 
 def synthesize(
-    model: Model,
+    model: Model | StrPath,
     dataset: Dataset | StrPath,
     out: StrPath,
     *,
@@ -44,20 +47,31 @@ def synthesize(
     mirror: bool = True,
     favour_rare: bool = False,
     min_adherence: float = 0,
+    device: DeviceLike = None,
 ) -> None:
     """Write `count` labelled pictures into the folder `out`, or resume doing so.
 
     Args:
-        dataset: its training split gives the layouts, and its class ids are kept.
+        model: a model, its file or its run.
+        dataset: a dataset or its path. Its training split gives the layouts, and its class ids are kept.
+        out: a new or empty folder, or one in which the same call was interrupted.
+        count: how many pictures.
+        label_format: "coco", "yolo" or "voc". YOLO also gets the real validation pictures, in `out/val`.
+        seed: decides the layouts and their pictures.
+        mirror: mirror half of the layouts, left to right.
         favour_rare: draw layouts as often for each class, however few boxes it has.
         min_adherence: drop a picture unless the adherence probe recognises this share of its objects.
+        device: where a model given by its path paints. Default: a GPU, if there is one.
     """
-    folder, writer = Path(out), writer_named(label_format)
+    folder, writer = Path(out).expanduser(), writer_named(label_format)
+    model = model if isinstance(model, Model) else load(model, device)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
-    dataset = with_validation(dataset)  # what training held out stays out here too
+    # What training held out stays out here too, so that a detector can be validated on it.
+    held_out = held_out_by_position(dataset) if format_version(folder) == 1 else held_out_by(model, dataset)
+    dataset = with_validation(dataset, held_out)
     _require_paintable(dataset, model)
     try:
-        recipe = Recipe(
+        settings = SynthesisSettings(
             model=_model_digest(model),
             data=_data_digest(dataset),
             count=count,
@@ -69,7 +83,7 @@ def synthesize(
         )
     except ValidationError as error:
         raise BoxpaintError(f"{explain(error)}.") from error
-    journal = Journal(folder, recipe)
+    journal = Journal(folder, settings)
     if journal.is_finished():
         say(f"{folder} is already finished.")
         return
@@ -84,14 +98,28 @@ def synthesize(
         with progress("Synthesizing", count, done) as bar:
             for index, (number, sample, image) in zip(range(done, count), kept, strict=False):
                 file = f"{writer.image_folder}/synthetic-{seed}-{index:06}.png"
-                with written_aside(folder / file, sync=False) as aside:
-                    image.save(aside, "PNG", compress_level=1)
+                save_picture(image, folder / file)
                 journal.add(Entry(file=file, sample=number, origins=sample.origins, layout=sample.layout))
                 next_sample = number + 1
                 bar.advance()
-        records = [Record(folder / entry.file, entry.layout, model.size) for entry in journal]
-        writer.write(folder, records, dataset.classes, dataset.class_ids)
-        _save_sheet(records[:_ON_SHEET], dataset.classes, folder / SHEET_NAME)
+
+        def records() -> Iterator[Record]:
+            return (Record(folder / entry.file, entry.layout, model.size) for entry in journal)
+
+        # Only YOLO's files say what to validate on.
+        real = dataset.splits.get("val", ()) if label_format == "yolo" else ()
+        validation = _copied(list(real), folder / "val" / writer.image_folder)
+        writer.write(
+            folder,
+            records(),
+            dataset.classes,
+            dataset.class_ids,
+            yolo_names=dataset.yolo_names,
+            validation=validation,
+        )
+        _save_sheet(list(itertools.islice(records(), _ON_SHEET)), dataset.classes, folder / SHEET_NAME)
+    if validation:
+        say(f"Copied {len(validation):,} real pictures into {folder / 'val'}, for a detector to validate on.")
     if probe:
         say(f"The adherence probe dropped {next_sample - count:,} of {next_sample:,} pictures.")
     say(f"Wrote {count:,} picture{'s' * (count != 1)} into {folder}. Contact sheet: {folder / SHEET_NAME}")
@@ -109,7 +137,7 @@ def _require_paintable(dataset: Dataset, model: Model) -> None:
 
 
 def _fit_probe(dataset: Dataset, model: Model) -> "Probe":
-    from boxpaint.evaluation.metrics.adherence import fit_probe
+    from boxpaint.evaluation.probe import fit_probe
 
     return fit_probe(dataset, model.size, model.device)
 
@@ -140,6 +168,21 @@ def _adherence(layout: Layout, seen: list[str | None]) -> float:
     return sum(right) / len(right) if right else 1
 
 
+def _copied(real: list[Record], folder: Path) -> list[Record]:
+    """Real pictures, under names that neither the dataset's own nor synthetic pictures have."""
+    copies = []
+    for record, name in zip(real, picture_names(real), strict=True):
+        if record.levels is None:
+            path = folder / f"real-{name}{record.path.suffix}"
+            with written_aside(path, sync=False) as aside:
+                shutil.copyfile(record.path, aside)
+        else:  # deep pictures get the scale that the model learned
+            path = folder / f"real-{name}.png"
+            save_picture(open_rgb(record.path, record.levels), path)
+        copies.append(Record(path, record.layout, record.size))
+    return copies
+
+
 def _save_sheet(records: list[Record], classes: list[str], path: Path) -> None:
     tiles = [as_tile(open_rgb(record.path)) for record in records]
     groups = [
@@ -150,7 +193,7 @@ def _save_sheet(records: list[Record], classes: list[str], path: Path) -> None:
 
 def _model_digest(model: Model) -> str:
     digest = hashlib.sha256(repr((model.classes, model.size)).encode())
-    for tensor in model.generator.state_dict().values():
+    for tensor in model.weights().values():
         digest.update(tensor.cpu().numpy().tobytes())
     return digest.hexdigest()
 

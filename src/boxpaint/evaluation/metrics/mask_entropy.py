@@ -16,7 +16,7 @@ def _scores(scoring: Scoring) -> list[Score]:
 
 
 def _lacks(scoring: Scoring) -> str | None:
-    if isinstance(scoring.source, ModelSource):
+    if isinstance(scoring.source, ModelSource) and scoring.source.model.capabilities.masks:
         return None
     return "a model that paints masks"
 
