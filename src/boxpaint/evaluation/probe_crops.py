@@ -24,12 +24,14 @@ def softened(image: Image.Image, box: Box, side: int) -> Image.Image:
 
 
 def smeared(image: Image.Image, box: Box, side: int) -> Image.Image:
-    """Only a patch of colour is left. Half are also mottled, as an untrained generator's pictures are."""
+    """Only a patch of colour is left. Most are also mottled, as an untrained generator's pictures are."""
     random = _random(box)
     blurred = in_context(image, box, side).filter(ImageFilter.GaussianBlur(side * random.uniform(0.12, 0.27)))
-    grain = int(random.integers(3, side // 2))
-    noise = Image.fromarray(random.integers(256, size=(grain, grain, 3), dtype=np.uint8))
-    return Image.blend(blurred, exact_crop(noise, (0, 0, 1, 1), side), max(random.uniform(-0.2, 0.2), 0))
+    grain, channels = round(3 * 2 ** random.uniform(0, 3)), random.choice([1, 3])
+    noise = random.integers(256, size=(grain, grain, channels), dtype=np.uint8).repeat(3 // channels, 2)
+    mottle = np.asarray(exact_crop(Image.fromarray(noise), (0, 0, 1, 1), side)) - 127.5
+    strength = max(random.uniform(-0.2, 0.4), 0)
+    return Image.fromarray((np.asarray(blurred) + strength * mottle).clip(0, 255).astype(np.uint8))
 
 
 def emptied(image: Image.Image, box: Box, side: int) -> Image.Image:

@@ -107,6 +107,3 @@ def _matrix(values: Tensor | ArrayLike, rows: int, name: str) -> Tensor:
     if not matrix.isfinite().all():
         raise BoxpaintError(f"{name} holds a value that is not finite.")
     return matrix
-
-
-draws_for = inputs_for

@@ -76,7 +76,7 @@ def paint_folder(
             for written in waiting:
                 written.result()
 
-        writer.write(folder, records(), model.classes, model.class_ids)
+        writer.write(folder, records(), model.classes, model.class_ids, yolo_names=model.yolo_names)
         if not sampling.interpolate:  # no seeds stand for the steps between two draws
             again = sampling.batches(layouts.values())
             write_layouts(folder / "layouts.json", chain.from_iterable(seeded for seeded, _ in again))

@@ -5,8 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import torch
 from PIL.Image import Image
@@ -16,14 +14,14 @@ from boxpaint.data.dataset import Dataset
 from boxpaint.errors import BoxpaintError
 from boxpaint.evaluation.extractors import Network, load_network
 from boxpaint.evaluation.features import extract, features_of
-from boxpaint.evaluation.metrics.adherence import Probe, fit_probe, mean_accuracy
 from boxpaint.evaluation.metrics.distances import frechet_distance
 from boxpaint.evaluation.pictures import Pictures, some_of
+from boxpaint.evaluation.probe import Probe, fit_probe, mean_accuracy
 from boxpaint.inference.latents import with_seeds
 from boxpaint.inference.model import Model
 from boxpaint.pretrained import is_at_hand
 from boxpaint.runtime import distributed
-from boxpaint.runtime.cache import cache_folder
+from boxpaint.runtime.cache import scratch_folder
 from boxpaint.runtime.files import write_whole
 from boxpaint.runtime.terminal import say
 from boxpaint.training.clock import Clock
@@ -131,9 +129,9 @@ class Validation:
         # Not KID: on so few of these features, it ranked models against the order of `fd-dinov2`.
         features = torch.cat([features for images, features in shares if images])
         distance = frechet_distance(features, features_of(network, real))
-        with TemporaryDirectory(prefix="validating-", dir=cache_folder()) as scratch:
+        with scratch_folder() as scratch:
             images = (image for images, _ in shares for image in images)
-            painted = real.like("validation", Path(scratch) / "generated.rgb", images)
+            painted = real.like("validation", scratch / "generated.rgb", images)
             classes = self._probe.judge(painted, max(_JUDGED_CROPS // len(real.classes), 4))
         adherence = {f"adherence-{self._probe.network.name}": mean_accuracy(classes)} if classes else {}
         return {f"fd-{network.name}": distance} | adherence
