@@ -6,7 +6,7 @@ from PIL import Image
 
 import boxpaint
 from boxpaint import BoxpaintError, Latents, Layout, Model, Object
-from boxpaint.inference.latents import draws_for
+from boxpaint.inference.latents import inputs_for
 from boxpaint.inference.variation import SOURCES
 
 LAYOUT = Layout(
@@ -15,7 +15,7 @@ LAYOUT = Layout(
 
 
 def draws(layout):
-    return draws_for([layout], slice(1), 10, Latents())
+    return inputs_for([layout], slice(1), 10, Latents())
 
 
 @pytest.mark.parametrize("source", SOURCES)
