@@ -190,3 +190,20 @@ def test_names_reach_the_terminal_as_text(cli, tmp_path, monkeypatch):
     )
     terminal.show("é猫")
     assert written.getvalue().strip() == b"\xe9\\u732b"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+@pytest.mark.parametrize("label_format", ["coco", "yolo", "voc"])
+def test_file_names_need_not_be_text(cli, tiny_run, scenes, tmp_path, label_format):
+    data = tmp_path / "data"
+    (data / "images").mkdir(parents=True)
+    (data / "labels").mkdir()
+    (data / "classes.txt").write_text("sun\n")
+    for number, picture in enumerate(sorted(scenes.glob("images/*"))[:12]):
+        shutil.copy(picture, data / f"images/caf\udce9\x1b{number}.png")
+        (data / f"labels/caf\udce9\x1b{number}.txt").write_text("0 0.5 0.5 0.2 0.2\n")
+    for command in ["generate"], ["synthesize", "--count=12"]:
+        out = tmp_path / command[0]
+        assert cli(*command, tiny_run.folder, data, "--out", out, "--format", label_format)[0] == 0
+        assert len(boxpaint.read_dataset(out).splits["train"].boxes) >= 12
+    assert cli("study", tiny_run.folder, tmp_path / "generate", data, "--out", tmp_path / "study")[0] == 0

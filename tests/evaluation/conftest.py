@@ -9,16 +9,23 @@ import transformers
 
 import boxpaint
 from boxpaint.data.demo_scenes import write_demo_scenes
+from boxpaint.data.holdout import choose_held_out
 
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
 @pytest.fixture(scope="session")
 def dataset(tmp_path_factory):
-    """80 drawn scenes without splits, of which evaluation holds out 8."""
+    """80 drawn scenes without splits, none of which `tiny_run` has seen."""
     folder = tmp_path_factory.mktemp("eighty")
-    write_demo_scenes(folder, count=80)
+    write_demo_scenes(folder, count=80, seed=1)
     return boxpaint.read_dataset(folder)
+
+
+@pytest.fixture(scope="session")
+def held(dataset):
+    """How many of them are scored."""
+    return len(choose_held_out(dataset))
 
 
 @pytest.fixture(scope="session")

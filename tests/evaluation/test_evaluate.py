@@ -12,6 +12,7 @@ from PIL import Image
 
 import boxpaint
 from boxpaint import BoxpaintError
+from boxpaint.data.holdout import choose_held_out
 from boxpaint.evaluation import protocols
 from boxpaint.evaluation.extractors import Network
 from boxpaint.evaluation.metrics.table import METRICS
@@ -36,7 +37,7 @@ def short_training(monkeypatch):
 
 
 def test_every_metric_gives_finite_scores_with_their_details(
-    cli, tiny_run, dataset, networks, options, short_training
+    cli, tiny_run, dataset, networks, options, short_training, held
 ):
     detector = f"--detector={networks['detector']}", "--side=detector=32"
     code, out, _ = cli(
@@ -44,7 +45,7 @@ def test_every_metric_gives_finite_scores_with_their_details(
     )
     result = json.loads(out)
     assert (code, result["notes"]) == (0, [])
-    assert [result[key] for key in ("protocol", "layouts", "samples", "seed")] == ["quick", 8, 1, 0]
+    assert [result[key] for key in ("protocol", "layouts", "samples", "seed")] == ["quick", held, 1, 0]
     assert len(result["scores"]) == len(METRICS) + 6  # detection gives six and memorisation two
     for name, value in result["scores"].items():
         assert math.isfinite(value)
@@ -75,10 +76,10 @@ def test_a_model_and_the_folder_that_it_painted_score_the_same(cli, evaluate, ti
     assert in_memory.setup["protocol"] == "quick-modified"
 
 
-def test_the_real_pictures_themselves_score_perfectly(evaluate, copies, dataset):
+def test_the_real_pictures_themselves_score_perfectly(evaluate, copies, dataset, held):
     result = evaluate(copies, dataset, metrics=["fid", "fd-dinov2", "scene-fid", "precision", "crop-recall"])
     assert list(result.scores.values()) == pytest.approx([0, 0, 1, 0, 1], abs=1e-6)
-    assert "72 of the folder's 80 pictures are not scored." in result.notes
+    assert f"{80 - held} of the folder's 80 pictures are not scored." in result.notes
 
 
 def test_mixed_sizes_are_resized_one_by_one(evaluate, copies, dataset, tmp_path):
@@ -93,7 +94,7 @@ def test_mixed_sizes_are_resized_one_by_one(evaluate, copies, dataset, tmp_path)
 
 
 def test_pictures_are_painted_once_and_real_features_are_cached_by_content(
-    evaluate, tiny_run, dataset, tmp_path, monkeypatch
+    evaluate, tiny_run, dataset, tmp_path, monkeypatch, held
 ):
     monkeypatch.setenv("BOXPAINT_CACHE", str(tmp_path / "cache"))
     seen, painted = [], []
@@ -108,12 +109,12 @@ def test_pictures_are_painted_once_and_real_features_are_cached_by_content(
         evaluate(tiny_run, data, metrics=["fid", "kid", "is", "precision", "recall", "mask-entropy"])
         return len(seen)
 
-    assert (pictures_seen(dataset), len(painted)) == (3 * 8, 8)
+    assert (pictures_seen(dataset), len(painted)) == (3 * held, held)
     moved = shutil.copytree(dataset.path, tmp_path / "moved")
-    assert pictures_seen(moved) == 8
+    assert pictures_seen(moved) == held
     for path in (moved / "images").iterdir():
         Image.open(path).transpose(Image.Transpose.FLIP_TOP_BOTTOM).save(path)
-    assert pictures_seen(moved) == 3 * 8
+    assert pictures_seen(moved) == 3 * len(choose_held_out(boxpaint.read_dataset(moved)))
     assert not list((tmp_path / "cache").glob("scratch/tmp*"))
 
 
@@ -217,7 +218,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(cli, copies, dataset, o
     page.feed(written := (tmp_path / "report.html").read_text(encoding="utf-8"))
     assert "table" in tags
     assert "script" not in tags
-    assert len(sources) >= 3 * 8
+    assert len(sources) >= 3 * 5
     assert all(source.startswith("data:image/png") for source in sources)
     assert any(text.startswith(hostile) for text in texts)
     assert cli(*arguments)[0] == 2

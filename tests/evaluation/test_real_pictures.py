@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import tiny
 from PIL import Image, ImageFilter
 
 import boxpaint
@@ -67,6 +68,27 @@ def test_the_probe_calls_an_unpainted_box_background(bccd, probe):
         [None],
     ]
     assert probe.predict([], []) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "keep", "size"), [("bccd", ["RBC"], Size(64, 64)), ("pores", None, Size(600, 600))]
+)
+def test_adherence_of_one_class_falls_for_blur_mush_and_empty_boxes(real_data, name, keep, size):
+    dataset = boxpaint.read_dataset(real_data / name, keep=keep)
+    train, val = some_of(dataset.splits["train"], 40), some_of(dataset.splits["val"], 4)
+    probe = fit_probe(replace(dataset, splits={"train": train}), size, "cpu", crops_in_all=1500)
+    real = Pictures.of_split("real", val, size)
+    layouts = [boxpaint.Layout(objects=each.objects[:12]) for each in real.layouts]
+
+    def share(images):
+        return np.mean([seen is not None for each in probe.predict(list(images), layouts) for seen in each])
+
+    assert share(real) > 0.75
+    assert share(each.filter(ImageFilter.GaussianBlur(0.5)) for each in real) > 0.75
+    assert share(each.filter(ImageFilter.GaussianBlur(3)) for each in real) < 0.15
+    assert share(Image.new("RGB", size, max(each.getcolors(2**24))[1]) for each in real) == 0
+    untrained = boxpaint.Model(tiny.generator(1, size=(64, 64)), dataset.classes, {})
+    assert share(untrained.generate(layouts)) < 0.15
 
 
 def test_detr_finds_the_things_in_real_photographs(real_data):

@@ -30,7 +30,7 @@ def test_one_source_varies_and_the_others_stay(source):
 def test_truncation_scales_the_latents_alone():
     (layout,) = boxpaint.variations(LAYOUT, 1)
     plain, tame = draws(layout), draws(layout.model_copy(update={"truncation": 0.5}))
-    torch.testing.assert_close(list(tame), [plain.image / 2, plain.objects / 2, plain.noise])
+    torch.testing.assert_close(list(tame)[:3], [plain.image / 2, plain.objects / 2, plain.noise])
 
 
 def test_values_beyond_two_are_drawn_once_more():

@@ -39,7 +39,10 @@ def entries(folder):
 def test_the_labels_describe_the_pictures(model, dataset, tmp_path, label_format):
     synthesize(model, dataset, tmp_path, count=10, label_format=label_format)
     made = boxpaint.read_dataset(tmp_path)
-    assert label_format == "voc" or made.class_ids == {name: dataset.class_ids[name] for name in made.classes}
+    assert label_format != "coco" or made.class_ids == {
+        name: dataset.class_ids[name] for name in made.classes
+    }
+    assert label_format != "yolo" or made.yolo_names == dataset.yolo_names
     assert len(made.splits["train"]) == 10
     for record, entry in zip(made.splits["train"], entries(tmp_path), strict=True):
         layout = Layout(**entry["layout"])
@@ -153,9 +156,9 @@ def test_a_model_that_always_fails_the_probe_ends_the_run(model, dataset, tmp_pa
         synthesize(model, dataset, tmp_path, count=1, min_adherence=0.5)
 
 
-def test_the_command_with_the_real_probe(cli, tiny_run, scenes, tmp_path):
-    options = ["--count=3", "--format=yolo", "--favour-rare", "--no-mirror", "--min-adherence=0.01"]
-    code, _, said = cli("synthesize", tiny_run.folder, scenes, "--out", tmp_path, *options)
+def test_the_command_with_the_real_probe(cli, real_data, tmp_path):
+    options = ["--count=3", "--format=yolo", "--favour-rare", "--no-mirror", "--min-adherence=0.8"]
+    code, _, said = cli("synthesize", "cells", real_data / "bccd", "--out", tmp_path, *options)
     assert code == 0, said
     assert "The adherence probe dropped" in said
     assert len(list(tmp_path.glob("labels/*.txt"))) == 3

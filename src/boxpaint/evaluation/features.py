@@ -18,7 +18,7 @@ from boxpaint.runtime.cache import writing_cache
 from boxpaint.runtime.files import written_aside
 from boxpaint.runtime.terminal import progress
 
-_EXTRACTION_VERSION = 2  # raise it when the same pictures and weights would give other features
+_EXTRACTION_VERSION = 3  # raise it when the same pictures, crop and weights would give other features
 _CROP_SIDE = 224
 # Input pixels in a batch: what stays in a CPU's cache, or fills a small GPU.
 _BATCH_PIXELS = {"cpu": 2**18, "accelerator": 2**23}

@@ -1,8 +1,8 @@
 """The adherence probe, which says what each box of a picture shows.
 
-A linear classifier on a pretrained network's features learns the classes from real crops. It also learns
-two ways to fail, from empty places and from real crops that are smeared. As a classifier has an answer for
-anything, a crop must also lie about as near to a real one of its class as real ones do to each other.
+A linear classifier on a pretrained network's features learns the classes from real crops, and the ways to
+fail from empty places and from real crops spoilt on purpose. As a classifier has an answer for anything,
+a crop must also lie about as near to a real one of its class as real ones do to each other.
 """
 
 import math
@@ -68,7 +68,7 @@ class Probe:
         squashed = [Transform(self.size).picture(image.convert("RGB")) for image in images]
         cut = crops(squashed, objects, crop_side(self.network), in_context)
         answers = iter(self._answer(extract("Checking boxes", self.network, len(objects.labels), cut)))
-        names = [*self.classes, None, None]
+        names = [*self.classes, *[None] * len(_FAILURES)]
         return [[names[next(answers)] for _ in layout.objects] for layout in layouts]
 
     def judge(self, pictures: Pictures, per_class: int) -> dict[str, ClassScore]:
@@ -107,9 +107,12 @@ def fit_probe(
     crops_in_all: int = 4000,
     is_decoded: bool = False,
 ) -> Probe:
-    """Fit on crops of the training split squashed to `size`. The default network is ResNet-18.
+    """Fit on crops of the training split squashed to `size`.
 
-    `is_decoded` says that the pixel cache holds the whole split. If not, only the pictures used are decoded.
+    Args:
+        network: default ResNet-18, on `device`.
+        crops_in_all: about how many crops to learn from, shared among the classes and the failures.
+        is_decoded: the pixel cache holds the whole split. If not, only the pictures used are decoded.
     """
     train = dataset.splits.get("train")
     if train is None or not len(train.labels):
@@ -117,7 +120,7 @@ def fit_probe(
     network = network or load_network("resnet18", choose_device(device), hint="Then run this again.")
     network = replace(network, side=_CROP_SIDES[network.kind], usual_side=_CROP_SIDES[network.kind])
 
-    background = len(dataset.classes)  # the answer after the classes; the next is for smeared crops
+    background = len(dataset.classes)  # the first of the failures
     per_class = int(np.clip(crops_in_all // (1.5 * background + 3), 4, crops_in_all // 10))
     real = BoxTable.of_split(train).at_most(per_class)
     order = np.random.default_rng(0).permutation(len(real.labels))
@@ -149,7 +152,7 @@ def fit_probe(
 
     answers, targets = np.unique(labels, return_inverse=True)
     weight, bias = fit_linear(features, torch.from_numpy(targets))
-    bias[-1] -= math.log(_SMEARED_ODDS)
+    bias[answers > background] -= math.log(_SMEARED_ODDS)
     references = [F.normalize(features[labels == label]) for label in range(background)]
     radii = [_radius(each, owners[labels == label]) for label, each in enumerate(references)]
     return Probe(network, dataset.classes, size, answers, weight, bias, references, radii, len(targets))

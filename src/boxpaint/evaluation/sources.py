@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from boxpaint.data.images import DamagedPictureError, open_rgb, read_header
+from boxpaint.data.named_layouts import portable_stem
 from boxpaint.data.pixels import each_picture
 from boxpaint.data.split import Split
 from boxpaint.data.transforms import Transform
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree
-from boxpaint.formats.writers import portable_stem
 from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents, with_seeds
 from boxpaint.inference.model import Model, load

@@ -22,6 +22,7 @@ from boxpaint.inference.model import Model
 from boxpaint.runtime.devices import DeviceLike
 from boxpaint.runtime.files import require_unused_folder, write_whole
 from boxpaint.runtime.seeds import derive_seed
+from boxpaint.runtime.terminal import printable
 
 PAGE_NAME = "study.html"
 
@@ -71,7 +72,14 @@ def build_study(
         trials.append(trial)
     content = {"question": QUESTIONS[question], "trials": trials}  # no text of the user's: only pixels
     study = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
-    key = Key(study, question, str(first), str(second), [whole.paths[at].name for at in positions], first_is)
+    key = Key(
+        study,
+        question,
+        printable(str(first)),
+        printable(str(second)),
+        [printable(whole.paths[at].name) for at in positions],
+        first_is,
+    )
     page = files(__package__).joinpath("page.html").read_text("utf-8")
     write_whole(out / KEY_NAME, msgspec.json.format(msgspec.json.encode(key)))
     write_whole(out / PAGE_NAME, page.replace("STUDY_JSON", json.dumps(content | {"id": study})).encode())
