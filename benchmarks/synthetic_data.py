@@ -19,7 +19,6 @@ import torch
 import typer
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
-from recipe_studies import PLAIN
 from torch import nn
 from torchvision import tv_tensors
 from torchvision.models.detection import FCOS
@@ -34,7 +33,6 @@ from boxpaint.formats.writers import WRITERS
 from boxpaint.pretrained import load_timm
 from boxpaint.runtime.terminal import progress
 from boxpaint.size import Size
-from boxpaint.synthesis.synthesize import synthesize
 
 REAL_PICTURES, SYNTHETIC_PICTURES = 20, 1000
 SIZE = Size(64, 64)  # of every picture, real or not, so that sharpness does not tell them apart
@@ -56,17 +54,18 @@ def main(data: Path, work: Path, generator_steps: int = 1200, steps: int = 550, 
     dataset = boxpaint.read_dataset(data)
     train, test = dataset.splits["train"], dataset.splits["test"]
     real = train.where(np.random.default_rng(0).permutation(len(train)) < REAL_PICTURES)
-    few = replace(dataset, splits={"train": real, "val": real})  # with a "val", training holds nothing out
+    few = replace(
+        dataset, splits={"train": real, "val": dataset.splits["val"]}
+    )  # with a "val", training holds nothing out
     if not (work / "synthetic" / "annotations.json").exists():
         run = boxpaint.train(
             few,
             work / "generator",
             size=SIZE,
             steps=generator_steps,
-            settings=PLAIN | {"colour_start": False},
             device="cpu",
         )
-        synthesize(boxpaint.load(run, "cpu"), few, work / "synthetic", count=SYNTHETIC_PICTURES)
+        boxpaint.synthesize(run, few, work / "synthetic", count=SYNTHETIC_PICTURES, device="cpu")
     synthetic = boxpaint.read_dataset(work / "synthetic").splits["train"]
     assert synthetic.classes == real.classes
     WRITERS["coco"].write(work / "test", test, test.classes, {})

@@ -10,13 +10,14 @@ from torchvision.transforms.functional import pil_to_tensor, to_pil_image
 
 import boxpaint
 from boxpaint.data.images import open_rgb
+from boxpaint.data.transforms import Transform
 from boxpaint.drawing import as_tile, contact_sheet, draw_boxes, save_sheet
 
 PROGRESS = 0, 0.03, 0.1, 0.25, 1
 
 dataset = boxpaint.read_dataset(sys.argv[1])
 record = dataset.splits["train"][0]
-picture = open_rgb(record.path).resize((128, 128))
+picture = Transform((128, 128)).picture(open_rgb(record.path, record.levels))
 images, boxes = pil_to_tensor(picture)[None], [[each.box for each in record.layout.objects]]
 
 rows = []

@@ -85,3 +85,9 @@ def test_a_version_1_model_keeps_its_tenth(removed):
     dataset = only(boxpaint.read_dataset(VERSION_1 / "data"), range(removed, 24))
     recorded = held_out_by(boxpaint.load(VERSION_1 / "run", "cpu"), dataset)
     assert held(dataset, recorded) == set((VERSION_1 / "held-out.txt").read_text().split()) != held(dataset)
+
+
+def test_a_version_1_model_claims_nothing_of_another_dataset(dataset):
+    model = boxpaint.load(VERSION_1 / "run", "cpu")
+    model.examples.append(only(dataset, [0]).splits["train"][0].layout)  # one layout alike by chance
+    assert held_out_by(model, only(dataset, [0])) is None

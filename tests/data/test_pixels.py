@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -92,3 +93,12 @@ def test_a_full_disk_is_an_error_with_a_way_out(folder, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     with pytest.raises(BoxpaintError, match="BOXPAINT_CACHE"):
         load(folder)
+
+
+def test_deep_pictures_share_their_datasets_scale(folder):
+    files = [folder / "dark.png", folder / "bright.png"]
+    for file, level in zip(files, (819, 4095), strict=True):
+        Image.fromarray(np.full((8, 8), level, np.uint16)).save(file)
+    split = replace(read_dataset(folder).splits["train"], files=list(map(str, files)))
+    for levels, expected in ((0, 4095), [51, 255]), ((0, 65535), [3, 16]):
+        assert load_pixels(replace(split, levels=levels), SIZE).array[:, 0, 0, 0].tolist() == expected

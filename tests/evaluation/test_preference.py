@@ -6,6 +6,9 @@ import re
 import pytest
 from PIL import Image
 
+from boxpaint import read_dataset
+from boxpaint.data.holdout import with_validation
+
 
 def page_content(folder):
     return json.loads(re.search(r'application/json">(.*)</script>', (folder / "study.html").read_text())[1])
@@ -19,10 +22,13 @@ def shown(url):
 def study(cli, scenes, tiny_run, tmp_path):
     """Ten pairs: a folder of red pictures against a model."""
     (red := tmp_path / "secret-red").mkdir()
-    for path in sorted(scenes.glob("images/*"))[:10]:
+    for path in with_validation(read_dataset(scenes)).splits["train"].paths[:10]:
         Image.new("RGB", (64, 64), "red").save(red / path.name)
     out = tmp_path / "study"
-    assert cli("study", red, tiny_run.folder, scenes, "--out", out, "--question", "alignment")[0] == 0
+    assert (
+        cli("study", red, tiny_run.folder, scenes, "--out", out, "--question=alignment", "--split=train")[0]
+        == 0
+    )
     return out
 
 

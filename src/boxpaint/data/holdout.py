@@ -103,8 +103,12 @@ def held_out_by(model: Trained, dataset: Dataset) -> list[str] | None:
     # pictures have since moved, those few are all that is known to have been held out.
     train, by_position = splits["train"], held_out_by_position(dataset)
     digests = _digests(train)
-    shown = [set(digests[_pictures_with(layout, train)].tolist()) for layout in model.examples]
-    if shown and all(each.intersection(by_position) for each in shown):
+    shown = [
+        set(digests[_pictures_with(layout, train)].tolist()) for layout in model.examples if layout.objects
+    ]
+    if 2 * sum(map(bool, shown)) <= len(shown):  # another dataset, in which a layout may recur by chance
+        return None
+    if all(each.intersection(by_position) for each in shown):
         return by_position
     return sorted({digest for each in shown if len(each) == 1 for digest in each}) or None
 

@@ -27,8 +27,12 @@ def read_named_layouts(
     if is_layout_file(path):
         return numbered(read_layouts(path))
     dataset = read_dataset(path, images=images, benchmark=benchmark, keep=keep, drop=drop, rename=rename)
+    return {name: record.layout for name, record in named_records(dataset, split).items()}
+
+
+def named_records(dataset: Dataset, split: str | None) -> dict[str, Record]:
     records = list(dataset.splits[choose_split(dataset, split)])
-    return {name: record.layout for name, record in zip(picture_names(records), records, strict=True)}
+    return dict(zip(picture_names(records), records, strict=True))
 
 
 def picture_names(records: Sequence[Record]) -> list[str]:
