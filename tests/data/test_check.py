@@ -1,8 +1,10 @@
 import json
+import os
+import sys
 
 import pytest
 import typer
-from formats.exports import SCENE, export
+from formats.exports import SCENE, export, picture
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -54,3 +56,21 @@ def test_a_truncated_picture_fails_the_check_after_the_report(folder):
 def test_the_sheet_never_replaces_a_file(folder, tmp_path):
     assert run(folder, "--sheet", tmp_path / "a.png").exit_code == 0
     assert "does not exist yet" in str(run(folder, "--sheet", tmp_path / "a.png").exception)
+
+
+def test_the_report_points_out_rare_classes_near_names_and_copies(tmp_path):
+    many = [("cat", (0, 0, x + 1, 9)) for x in range(40)]
+    export("COCO", tmp_path / "train", {"1": [*many, ("Cat", (0, 0, 9, 9))]})
+    export("COCO", tmp_path / "val", {"2": SCENE["1"][:1]})  # every exported picture is the same teal
+    text = run(tmp_path).stdout
+    assert "too few training boxes to learn, kept: 1 ('Cat' with 1" in text
+    assert f"leave out: 1 ({tmp_path / 'val/images/2.jpg'})" in text
+    assert '--rename "cat=Cat" merges' in text
+    assert json.loads(run(tmp_path, "--json", "--rename", "cat=Cat").stdout)["classes"] == ["Cat"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such file names")
+def test_any_file_name_reaches_the_terminal_as_text(tmp_path):
+    export("Pascal VOC", tmp_path, {"1": SCENE["1"]})
+    picture(tmp_path / "images" / os.fsdecode(b"K\xe4se\x1b.jpg"))
+    assert r"K\udce4se\x1b.jpg" in run(tmp_path).stdout

@@ -57,7 +57,6 @@ def test_a_box_that_fits_only_one_frame_settles_an_absent_or_wrong_size(tmp_path
     [
         ((160, 80), (16, 8, 80, 40), "resized"),
         ((20, 20), (8, 4, 40, 20), "stated size is wrong"),
-        ((40, 80), (8, 4, 40, 20), "stated size is wrong"),
         ((80, 40), (40, 20, 8, 4), "corners swapped"),
     ],
 )
@@ -71,6 +70,28 @@ def test_a_picture_turned_without_exif_is_left_out_rather_than_guessed(tmp_path)
     picture(tmp_path / "1.jpg")
     with pytest.raises(BoxpaintError, match=r"none of its pictures.*\n.*turned since.*1\.jpg"):
         read_dataset(put(tmp_path / "1.xml", voc_text([("cat", (4, 50, 30, 78))], (40, 80))))
+
+
+BOTH, PORTRAIT, LANDSCAPE = (4, 4, 30, 30), (4, 50, 30, 78), (50, 4, 78, 30)  # the frames that a box fits
+
+
+@pytest.mark.parametrize(
+    ("size", "boxes", "kept"),
+    [
+        ((40, 80), [BOTH, PORTRAIT], []),
+        ((40, 80), [BOTH], []),
+        ((80, 160), [BOTH], []),
+        ((40, 80), [BOTH, LANDSCAPE], [BOTH, LANDSCAPE]),
+        ((40, 80), [BOTH, LANDSCAPE, PORTRAIT], [LANDSCAPE]),
+    ],
+)
+def test_swapped_sides_are_a_slip_only_where_the_boxes_show_it(tmp_path, size, boxes, kept):
+    export("Pascal VOC", tmp_path, {"level": SCENE["1"]})
+    for at, box in enumerate(boxes):
+        picture(tmp_path / f"{at}.jpg")
+        put(tmp_path / f"{at}.xml", voc_text([("cat", box)], size))
+    found = contents(read_dataset(tmp_path))
+    assert [objects[0][1] for stem, objects in found.items() if stem != "level"] == kept
 
 
 def test_boxes_are_clipped_or_dropped_with_their_reasons(tmp_path):

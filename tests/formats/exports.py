@@ -1,5 +1,7 @@
 """One small dataset, exported in every format by code that shares nothing with the readers."""
 
+import csv
+import io
 import json
 from xml.sax.saxutils import escape, quoteattr
 
@@ -58,12 +60,18 @@ def sized(box):
     return [x0, y0, x1 - x0, y1 - y0]
 
 
+def image_id(stem):
+    return int(stem) if stem.isdecimal() else stem
+
+
 def coco_document(scene=SCENE, ids=None):
     ids = ids or {name: number for number, name in enumerate(names_in(scene), 1)}
     return {
-        "images": [{"id": int(s), "file_name": f"{s}.jpg", "width": WIDTH, "height": HEIGHT} for s in scene],
+        "images": [
+            {"id": image_id(s), "file_name": f"{s}.jpg", "width": WIDTH, "height": HEIGHT} for s in scene
+        ],
         "annotations": [
-            {"id": 1, "image_id": int(stem), "category_id": ids[label], "bbox": sized(box)}
+            {"id": 1, "image_id": image_id(stem), "category_id": ids[label], "bbox": sized(box)}
             for stem, objects in scene.items()
             for label, box in objects
         ],
@@ -163,7 +171,93 @@ def as_sg2im(folder, scene, split="train"):
         arrays["image_paths"] = [f"VG_100K/{stem}.jpg" for stem in scene]
 
 
+def table_text(rows, **dialect):
+    csv.writer(text := io.StringIO(), lineterminator="\n", **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def as_csv(folder, scene):
+    rows = [["filename", "width", "height", "class", "xmin", "ymin", "xmax", "ymax"]]
+    for stem, objects in scene.items():
+        rows += [[f"{stem}.jpg", WIDTH, HEIGHT, label, *box] for label, box in objects or [("", [""] * 4)]]
+    put(folder / "boxes.csv", table_text(rows))
+
+
+def studio_result(value, **fields):
+    return {"from_name": "label", "original_width": WIDTH, "original_height": HEIGHT, "value": value} | fields
+
+
+def studio_rectangle(label, box):
+    percent = np.divide(sized(box), [WIDTH, HEIGHT] * 2) * 100
+    return dict(zip(("x", "y", "width", "height"), percent, strict=True), rectanglelabels=[label])
+
+
+def as_label_studio(folder, scene):
+    tasks = [
+        {
+            "annotations": [{"result": [studio_result(studio_rectangle(*each)) for each in objects]}],
+            "data": {"image": f"/data/upload/1/{stem}.jpg"},
+        }
+        for stem, objects in scene.items()
+    ]
+    put(folder / "project-1.json", tasks)
+
+
+def via_region(label, box):
+    shape = dict(zip(("x", "y", "width", "height"), sized(box), strict=True), name="rect")
+    return {"shape_attributes": shape, "region_attributes": {"animal": label}}
+
+
+def as_via(folder, scene):
+    pictures = {
+        f"{stem}.jpg99": {"filename": f"{stem}.jpg", "regions": [via_region(*each) for each in objects]}
+        for stem, objects in scene.items()
+    }
+    put(folder / "via_export.json", pictures)
+
+
+def as_createml(folder, scene):
+    def shape(label, box):
+        x, y, width, height = sized(box)
+        place = {"x": x + width / 2, "y": y + height / 2, "width": width, "height": height}
+        return {"label": label, "coordinates": place}
+
+    pictures = [{"image": f"{s}.jpg", "annotations": [shape(*o) for o in each]} for s, each in scene.items()]
+    put(folder / "annotations.json", pictures)
+
+
+def as_hugging_face(folder, scene):
+    lines = [
+        {
+            "file_name": f"images/{stem}.jpg",
+            "objects": {"bbox": [sized(box) for _, box in each], "category": [label for label, _ in each]},
+        }
+        for stem, each in scene.items()
+    ]
+    put(folder / "metadata.jsonl", "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in lines))
+
+
+def as_kitti(folder, scene):
+    row = "{} 0.00 0 -1.57 {} {} {} {} 1.5 1.6 3.9 -0.7 1.7 25.0 -1.59\n"
+    for stem, objects in scene.items():
+        put(folder / "label_2" / f"{stem}.txt", "".join(row.format(label, *box) for label, box in objects))
+
+
+def as_dota(folder, scene):
+    row = "{1} {2} {3} {2} {3} {4} {1} {4} {0} 0\n"
+    for stem, objects in scene.items():
+        rows = "".join(row.format(label, *box) for label, box in objects)
+        put(folder / "labelTxt" / f"{stem}.txt", f"imagesource:GoogleEarth\ngsd:0.14\n{rows}")
+
+
 EXPORTERS = {
+    "CSV": as_csv,
+    "Label Studio": as_label_studio,
+    "VIA": as_via,
+    "CreateML": as_createml,
+    "Hugging Face": as_hugging_face,
+    "KITTI": as_kitti,
+    "DOTA": as_dota,
     "COCO": as_coco,
     "Pascal VOC": as_voc,
     "YOLO": as_yolo,

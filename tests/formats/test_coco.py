@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from formats.exports import SCENE, coco_document, contents, noted, picture, pictures, put
 
@@ -139,3 +141,56 @@ def test_an_emptied_split_file_is_an_error(read, tmp_path):
     put(tmp_path / "val.json", "")
     with pytest.raises(BoxpaintError, match=r"val\.json: is not valid JSON"):
         read(coco_document())
+
+
+@pytest.mark.parametrize("form", [float, "{}.0".format])
+@pytest.mark.parametrize("keys", [("id",), ("image_id", "category_id"), ("id", "image_id", "category_id")])
+def test_ids_written_with_a_decimal_point_are_whole_numbers(read, form, keys):
+    document = coco_document(ids={"dog": 10, "cat": 20})
+    for entry in (entry for entries in document.values() for entry in entries):
+        entry.update({key: form(entry[key]) for key in keys if key in entry})
+    dataset = read(document)
+    assert (contents(dataset), dataset.class_ids) == (SCENE, {"dog": 10, "cat": 20})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"bbox": [0, None, 16, 8]},
+        {"category_id": math.nan},
+        {"bbox": [], "segmentation": [[1, 1, math.nan, 5, 9, 9]]},
+    ],
+)
+def test_a_value_that_is_no_number_costs_its_box_alone(read, change):
+    document = coco_document()
+    document["annotations"][0].update(area=math.nan, iscrowd=math.nan)
+    document["annotations"][2].update(change)
+    dataset = read(document)
+    assert (contents(dataset), noted(dataset, "dropped"), noted(dataset, "crowd")) == (
+        SCENE | {"2": []},
+        1,
+        0,
+    )
+
+
+def test_a_copy_with_every_class_renamed_is_not_taken_for_more_objects(read, tmp_path):
+    renamed = {stem: [(label.upper(), box) for label, box in objects] for stem, objects in SCENE.items()}
+    put(tmp_path / "renamed.json", coco_document(renamed))
+    with pytest.raises(BoxpaintError, match="different boxes"):
+        read(coco_document())
+
+
+def test_a_picture_in_two_splits_keeps_the_first_one_s_boxes(tmp_path):
+    pictures(tmp_path)
+    put(tmp_path / "train.json", coco_document({"1": SCENE["1"]}))
+    put(tmp_path / "val.json", coco_document({"1": SCENE["2"], "2": SCENE["2"]}))
+    dataset = read_dataset(tmp_path)
+    assert [contents(dataset, split) for split in dataset.splits] == [{"1": SCENE["1"]}, {"2": SCENE["2"]}]
+
+
+@pytest.mark.parametrize(("file", "stated"), [("instances_test", "test"), ("val/a", "val"), ("train", "")])
+def test_a_lone_split_remembers_what_it_was_called(tmp_path, file, stated):
+    file = put(tmp_path / f"{file}.json", coco_document())
+    pictures(file.parent)
+    for dataset in map(read_dataset, (tmp_path, file.parent, file)):
+        assert (list(dataset.splits), dataset.stated_split) == (["train"], stated)

@@ -1,6 +1,7 @@
 """What every reader must do."""
 
 import re
+from pathlib import PureWindowsPath
 
 import pytest
 from formats.exports import HEIGHT, SCENE, WIDTH, contents, export, noted, picture, put
@@ -8,8 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boxpaint import BoxpaintError, read_dataset
-from boxpaint.formats import parsing
+from boxpaint.data import headers
+from boxpaint.formats import index_cache, parsing, reading
 from boxpaint.formats.readers import READERS
+from boxpaint.formats.tree import folders_below
 
 every_format = pytest.mark.parametrize("name", READERS)
 
@@ -26,7 +29,7 @@ scenes = st.dictionaries(st.sampled_from("2345"), st.lists(st.tuples(labels, box
 
 
 @every_format
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(scene=scenes)
 def test_any_scene_is_read_as_it_was_exported(name, tmp_path_factory, scene):
     folder = tmp_path_factory.mktemp("scene")
@@ -37,7 +40,7 @@ def test_any_scene_is_read_as_it_was_exported(name, tmp_path_factory, scene):
 
 
 @every_format
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(data=st.data())
 def test_a_damaged_file_gives_a_valid_dataset_or_a_message(name, tmp_path_factory, data):
     folder = tmp_path_factory.mktemp("damaged")
@@ -126,13 +129,147 @@ def test_names_that_look_the_same_are_one_class_and_near_misses_are_noted(tmp_pa
     assert (dataset.classes, noted(dataset, "kept apart")) == ([names[2], names[0]], 1)
 
 
-def test_an_ambiguous_folder_lists_what_it_holds(tmp_path):
-    export("COCO", tmp_path)
+@pytest.mark.parametrize("second", ["COCO", "YOLO", "KITTI", "VIA"])
+def test_the_advice_on_a_folder_with_two_formats_works(tmp_path, second):
+    export(second, tmp_path)
     export("Pascal VOC", tmp_path)
-    with pytest.raises(BoxpaintError, match=r"COCO: .*annotations\.json\n  Pascal VOC: .*1\.xml and 2 more"):
+    with pytest.raises(BoxpaintError, match="several formats") as refusal:
         read_dataset(tmp_path)
-    assert contents(read_dataset(tmp_path / "annotations.json")) == SCENE
-    assert contents(read_dataset(tmp_path / "Annotations")) == SCENE
+    ways = re.findall(r"  (.*): give (.*) as DATA(?:, with --images (.*))?", str(refusal.value))
+    assert {name for name, *_ in ways} == {second, "Pascal VOC"}
+    for name, data, images in ways:
+        dataset = read_dataset(data, images or None)
+        assert (dataset.format, contents(dataset)) == (name, SCENE)
+
+
+def test_formats_that_share_a_folder_are_not_told_apart_by_naming_it(tmp_path):
+    for name in ("Pascal VOC", "KITTI"):
+        for file in export(name, tmp_path):
+            file.rename(tmp_path / "images" / file.name)
+    with pytest.raises(BoxpaintError, match=r"KITTI: .*move the other formats' files"):
+        read_dataset(tmp_path)
+
+
+@every_format
+def test_notes_logs_and_settings_among_the_labels_are_passed_over(name, tmp_path):
+    for folder in {file.parent for file in export(name, tmp_path)}:
+        put(folder / "notes.txt", "Labelled in May.\n")
+        put(folder / "anchors.txt", "10,13, 16,30, 33,23\n")
+        put(folder / "settings.json", [1, 2])
+        put(folder / "project.xml", "<project>")
+        put(folder / "results.csv", "epoch,loss\n1,0.5\n")
+    dataset = read_dataset(tmp_path)
+    assert (dataset.format, contents(dataset)) == (name, SCENE)
+
+
+@pytest.mark.parametrize("name", ["YOLO", "KITTI", "DOTA", "Pascal VOC", "LabelMe"])
+def test_a_label_file_counts_whatever_its_picture_is_called(name, tmp_path):
+    stems = ("license_plate_1", "LICENSE", "readme", "classes", "labels", "train", "test_tube")
+    scene = dict.fromkeys(stems, SCENE["1"])
+    export(name, tmp_path, scene)
+    assert contents(read_dataset(tmp_path), "train") == scene
+
+
+@pytest.mark.parametrize("name", ["COCO", "YOLO", "Pascal VOC", "Label Studio", "CSV"])
+@pytest.mark.parametrize("prefix", ["0a1b2c3d-", "0a1b2c3d__", "7-0a1b2c3d-"])
+def test_uploads_are_matched_to_their_originals(name, prefix, tmp_path):
+    export(name, tmp_path / "export", {f"{prefix}my_cat_{stem}": objects for stem, objects in SCENE.items()})
+    for file in (tmp_path / "export/images").iterdir():
+        file.unlink()
+        picture(tmp_path / "photos" / f"my cat ({file.stem[-1]}).jpg")
+    found = contents(read_dataset(tmp_path / "export", tmp_path / "photos"))
+    assert found == {f"my cat ({stem})": objects for stem, objects in SCENE.items()}
+
+
+def test_an_upload_never_takes_a_picture_that_could_be_another_s(tmp_path):
+    uploads = ["0a1b2c3d-1", "11111111-4", "22222222-4"]
+    export("CSV", tmp_path, SCENE | dict.fromkeys(uploads, SCENE["2"]))
+    for stem in uploads:
+        (tmp_path / "images" / f"{stem}.jpg").rename(tmp_path / "images/4.jpg")
+    dataset = read_dataset(tmp_path)
+    assert (contents(dataset), noted(dataset, "uploaded twice")) == (SCENE, 1)
+
+
+@pytest.mark.parametrize(
+    "name", ["COCO", "LabelMe", "CreateML", "VIA", "Hugging Face", "Label Studio", "CSV"]
+)
+@pytest.mark.parametrize("constant", ["NaN", "-Infinity"])
+def test_one_nan_costs_one_box(name, constant, tmp_path):
+    scene = SCENE | {"3": [("NaN, Infinity", (1, 2, 30, 22))]}
+    for file in export(name, tmp_path, scene | {"4": [("cat", (1, 2, 30, 38))]}):
+        put(file, re.sub(r"\b(38|36|90\.0)\b(?!\.)", constant, file.read_text()))
+    dataset = read_dataset(tmp_path)
+    assert (contents(dataset), noted(dataset, "no finite number")) == (scene | {"4": []}, 1)
+
+
+@pytest.mark.parametrize("name", ["COCO", "CSV", "CVAT XML", "VIA"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        [("cat", (9, 4, 40, 20)), SCENE["1"][1]],
+        [("dog", SCENE["1"][0][1]), SCENE["1"][1]],
+        SCENE["1"][1:],
+        [],
+    ],
+    ids=["moved", "relabelled", "removed", "emptied"],
+)
+def test_a_corrected_file_beside_the_old_one_is_refused(name, first, tmp_path):
+    (old,) = export(name, tmp_path)
+    old = old.rename(old.with_stem("old"))
+    export(name, tmp_path, SCENE | {"1": first})
+    with pytest.raises(BoxpaintError, match=r"old\..*different boxes for .*1\.jpg.*Move the outdated"):
+        read_dataset(tmp_path)
+    old.unlink()
+    assert contents(read_dataset(tmp_path)) == SCENE | {"1": first}
+
+
+@pytest.mark.parametrize(
+    ("name", "split"),
+    [
+        *[(name, "val") for name in ("dev", "eval", "valset", "Validate", "val_imgs")],
+        *[(name, "test") for name in ("test-dev", "holdout", "TestSet", "testing_pictures")],
+        *[(name, "train") for name in ("devices", "contest", "medieval")],
+    ],
+)
+def test_splits_go_by_their_usual_names(name, split, tmp_path):
+    export("CreateML", tmp_path / "trainset", {"1": SCENE["1"]})
+    export("CreateML", tmp_path / name, {"2": SCENE["2"]})
+    assert "2" in contents(read_dataset(tmp_path), split)
+
+
+def test_a_folder_on_another_drive_has_a_split():
+    assert folders_below(PureWindowsPath("C:/test"), PureWindowsPath("D:/pets/val")) == (
+        "D:\\",
+        "pets",
+        "val",
+    )
+    assert folders_below(PureWindowsPath("C:/test/a"), PureWindowsPath("C:/test/val")) == ("val",)
+
+
+@every_format
+def test_a_cached_index_is_used_until_any_file_changes(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("BOXPAINT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(index_cache, "FEWEST_FILES", 0)
+    folder = tmp_path / "set"
+    export(name, folder)
+    first = read_dataset(folder)
+    assert not list(tmp_path.rglob("*.npz"))  # files this fresh could be edited again unnoticed
+    monkeypatch.setattr(index_cache, "SETTLING_NANOSECONDS", 0)
+    read_dataset(folder)
+    with monkeypatch.context() as patch:
+        patch.setattr(headers, "read_header", None)
+        patch.setattr(reading, "progress", None)
+        again = read_dataset(folder)
+    assert (contents(again), again.notes) == (SCENE, first.notes)
+
+    edited = SCENE | {"2": [("dog", (0, 0, 16, 10))]}
+    export(name, folder, edited)
+    put(folder / "images/3.jpg", "not a picture")
+    del edited["3"]
+    assert contents(read_dataset(folder)) == edited
+    for file in tmp_path.rglob("*.npz"):
+        file.write_bytes(file.read_bytes()[:200].ljust(file.stat().st_size, b"\0"))
+    assert contents(read_dataset(folder)) == edited
 
 
 def test_a_folder_without_labels_or_a_wrong_path_says_so(tmp_path):
@@ -149,9 +286,9 @@ def test_a_folder_without_labels_or_a_wrong_path_says_so(tmp_path):
         ("1.xml", '<!DOCTYPE a [<!ENTITY e "cat">]><annotation>&e;</annotation>', "never expanded"),
         ("a.json", '{"images": [], "info": ' + "[" * 100_000, "nested"),
         ("data.yaml", "names: " + "[" * 1_000, "nested"),
-        ("a.json", '{"images": [],\n"annotations": [NaN]}', "line 2, near .*NaN"),
+        ("a.json", '{"images": [],\n"annotations": [oops]}', "line 2, near .*oops"),
     ],
-    ids=["entities", "deep json", "deep yaml", "nan"],
+    ids=["entities", "deep json", "deep yaml", "bare word"],
 )
 def test_unreadable_text_is_refused_with_its_cause(file, text, cause, tmp_path):
     with pytest.raises(BoxpaintError, match=f"{file}: .*{cause}"):

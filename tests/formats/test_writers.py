@@ -1,14 +1,20 @@
 """What every writer must do."""
 
+import os
+import sys
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import supervision
-from formats.exports import HEIGHT, SCENE, WIDTH, contents, export, picture
+import yaml
+from formats.exports import HEIGHT, SCENE, WIDTH, coco_document, contents, export, noted, picture, put
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocotools.coco import COCO
 
 from boxpaint import Layout, Object, read_dataset
+from boxpaint.formats.generated import MARKER, mark_generated
 from boxpaint.formats.layout_file import write_layouts
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
@@ -87,3 +93,69 @@ def test_supervision_loads_what_is_written(name, tmp_path, layouts):
     # It counts VOC's near edges from 1, as the original devkit does; labelling tools count from 0.
     near_edges = [1, 1, 0, 0] if name == "voc" else 0
     np.testing.assert_allclose(found.xyxy + near_edges, [box for _, box in SCENE["1"]], atol=1e-3)
+
+
+def written_yolo(folder, dataset, **options):
+    records = [
+        replace(each, path=picture(folder / "images" / each.path.name)) for each in dataset.splits["train"]
+    ]
+    WRITERS["yolo"].write(folder, iter(records), dataset.classes, dataset.class_ids, **options)
+    return yaml.safe_load((folder / "data.yaml").read_text())
+
+
+@pytest.mark.parametrize("knows_names", [True, False])
+def test_a_roboflow_coco_export_gives_roboflow_s_yolo_numbers(tmp_path, knows_names):
+    export("COCO", tmp_path / "real")
+    document = coco_document()
+    document["categories"].insert(0, {"id": 0, "name": "pets", "supercategory": "none"})
+    dataset = read_dataset(put(tmp_path / "real/annotations.json", document))
+    config = written_yolo(tmp_path / "out", dataset, yolo_names=dataset.yolo_names * knows_names)
+    assert config == {"train": "images", "nc": 2, "names": ["cat", "dog"]}
+    assert [row[0] for row in (tmp_path / "out/labels/1.txt").read_text().splitlines()] == ["0", "1"]
+
+
+def test_a_yolo_source_keeps_its_numbers_though_its_first_class_has_no_boxes(tmp_path):
+    export("YOLO", tmp_path / "real", SCENE | {"4": [("ant", (0, 0, 9, 9))]})
+    put(tmp_path / "real/labels/4.txt", "")
+    dataset = read_dataset(tmp_path / "real")
+    assert written_yolo(tmp_path / "out", dataset, yolo_names=dataset.yolo_names)["names"] == [
+        "ant",
+        "cat",
+        "dog",
+    ]
+
+
+@every_writer
+def test_only_real_pictures_are_written_as_validation(name, tmp_path, layouts):
+    writer, size = WRITERS[name], (WIDTH, HEIGHT)
+    painted = [Record(picture(tmp_path / writer.image_folder / "1.png"), layouts[0], size)]
+    real = [Record(picture(tmp_path / "val" / writer.image_folder / "2.jpg"), layouts[1], size)]
+    writer.write(tmp_path, painted, ["cat", "dog"], {}, validation=real)
+    dataset = read_dataset(tmp_path)
+    assert [contents(dataset, split) for split in dataset.splits] == [{"1": SCENE["1"]}, {"2": SCENE["2"]}]
+    if name == "yolo":
+        assert yaml.safe_load((tmp_path / "data.yaml").read_text())["val"] == "val/images"
+
+
+@every_writer
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such file names")
+@pytest.mark.parametrize("stem", [os.fsdecode("Käse".encode("latin-1")), "a\x1b[31mb"])
+def test_any_file_name_is_written_and_read_back(name, stem, tmp_path, layouts):
+    path = picture(tmp_path / WRITERS[name].image_folder / f"{stem}.png")
+    WRITERS[name].write(tmp_path, [Record(path, layouts[0], (WIDTH, HEIGHT))], ["cat", "dog"], {})
+    assert contents(read_dataset(tmp_path)) == {stem: SCENE["1"]}
+
+
+@every_writer
+@pytest.mark.parametrize("inside", ["out", "val", "images/synthetic"])
+@pytest.mark.parametrize("source", ["COCO", "YOLO", "Pascal VOC"])
+def test_a_generated_folder_inside_a_dataset_is_not_part_of_it(name, inside, source, tmp_path, layouts):
+    export(source, tmp_path)
+    mark_generated(tmp_path / inside)
+    picture(tmp_path / inside / "images/1.png")  # as an interrupted command leaves it
+    assert contents(read_dataset(tmp_path)) == SCENE
+    (tmp_path / inside / "images/1.png").unlink()
+    (write(name, tmp_path / inside, layouts[::-1]) / MARKER).unlink()  # as a copy without hidden files
+    dataset = read_dataset(tmp_path)
+    assert (contents(dataset), len(dataset.splits["train"]), noted(dataset, "generated")) == (SCENE, 3, 1)
+    assert contents(read_dataset(tmp_path / inside))["3"] == SCENE["1"]

@@ -30,18 +30,26 @@ def test_each_row_is_decided_alone(folder):
         "0.0\t.3\t3e-1\t0.4\t0.4\t0.87",
         "0 0.1 0.1 0.5 0.2 0.3 0.5",
         "0 0.3 0.3 0.4 0.4 0.2 0.2 2 0.9 0.9 0",
+        "0 0.3 0.3 0.4 0.4 0.87 12",
+        "0 0.3 0.3 0.4 0.4 0.87 1",
+        "0 0.3 0.3 0.4 0.4 tabby cat 2",
+        "0 0.3 0.3 0.4 0.4  # checked",
+        "0 0.1 0.1 0.5 0.1 0.5 0.5 0.1 0.5 0.87",
         "1 0.78 0.5 0.5 1",
     ]
     put(folder / "labels/1.txt", "\r\n".join(rows))
     dataset = read_dataset(folder)
-    assert contents(dataset)["1"] == [SCENE["1"][0]] * 6 + [("dog", (42.4, 0, 80, 40))]
-    assert (noted(dataset, "clipped"), noted(dataset, "polygons")) == (1, 1)
+    assert contents(dataset)["1"] == [SCENE["1"][0]] * 11 + [("dog", (42.4, 0, 80, 40))]
+    assert (noted(dataset, "clipped"), noted(dataset, "polygons")) == (1, 2)
 
 
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
         ("0 24 12 32 16", "32 looks like pixels"),
+        ("20 10 60 30 1", "centre x and y.*CSV"),
+        ("0 0.3 0.3 0.4 0.4 90", "90, is no confidence.*angle"),
+        ("0 0.3 0.3 0.4 0.4 -0.5", "angle"),
         ("2 0.3 0.3 0.4 0.4", "class 2 has no name"),
         ("0 0,3 0,3 0,4 0,4", "decimal commas"),
         ("cat 0.3 0.3 0.4 0.4", "'cat'"),
@@ -112,3 +120,43 @@ def test_uncertain_names_are_refused(folder, other, cause):
     put(folder / "obj.names", other)
     with pytest.raises(BoxpaintError, match=cause):
         read_dataset(folder)
+
+
+@pytest.mark.parametrize("has_yaml", [False, True])
+def test_each_folder_may_number_the_classes_its_own_way(tmp_path, has_yaml):
+    for stem, day, names in (("1", "May", NAMES), ("2", "June", ["dog"]), ("3", "June", ["dog"])):
+        picture(tmp_path / day / f"{stem}.jpg")
+        put(tmp_path / day / f"{stem}.txt", yolo_text(SCENE[stem], names))
+        put(tmp_path / day / "classes.txt", "\n".join(names))
+    if has_yaml:
+        put(tmp_path / "data.yaml", "names: [cat, dog]")
+    assert contents(read_dataset(tmp_path)) == SCENE
+
+
+def test_two_exports_side_by_side_keep_their_own_names(tmp_path):
+    export("YOLO", tmp_path / "a", {"1": SCENE["1"]})
+    export("YOLO", tmp_path / "b", {"2": SCENE["2"], "3": []})
+    assert contents(read_dataset(tmp_path)) == SCENE
+
+
+@pytest.mark.parametrize("copy", ["{kind}", "train/{kind}", "all"])
+@pytest.mark.parametrize("as_lists", [False, True])
+def test_the_yaml_is_followed_past_an_unsplit_copy(tmp_path, copy, as_lists):
+    split_export(tmp_path, "split/{part}/{kind}")
+    split_export(tmp_path, copy)
+    paths = "train: split/a/images\nval: split/b/images"
+    if as_lists:
+        put(tmp_path / "train.txt", "./split/a/images/1.jpg\n./split/a/images/3.jpg")
+        put(tmp_path / "val.txt", "./split/b/images/2.jpg")
+        paths = "train: train.txt\nval: val.txt"
+    config = put(tmp_path / "data.yaml", f"{paths}\nnames: [cat, dog]")
+    for dataset in (read_dataset(tmp_path), read_dataset(config)):
+        assert [len(split) for split in dataset.splits.values()] == [2, 1]
+        assert (contents(dataset), noted(dataset, "outside the folders")) == (SCENE, 3)
+
+
+def test_a_test_folder_that_the_yaml_omits_is_still_the_test_split(tmp_path):
+    split_export(tmp_path, "{part}/{kind}")
+    (tmp_path / "b").rename(tmp_path / "test")
+    dataset = read_dataset(put(tmp_path / "data.yaml", "train: a/images\nnames: [cat, dog]"))
+    assert contents(dataset, "test") == {"2": SCENE["2"]}

@@ -30,8 +30,8 @@ def check(
     from boxpaint.data.dataset import read_dataset
     from boxpaint.data.report import check_dataset
     from boxpaint.drawing import save_sheet
-    from boxpaint.runtime.cache import cache_folder
-    from boxpaint.runtime.terminal import say
+    from boxpaint.runtime.cache import writing_cache
+    from boxpaint.runtime.terminal import say, show
     from boxpaint.size import parse_size
 
     training_size = parse_size(size)
@@ -41,10 +41,13 @@ def check(
         )
     dataset = read_dataset(data, images, benchmark, keep=keep, drop=drop, rename=rename)
     report = check_dataset(dataset, training_size)
-    sheet = sheet or cache_folder() / "sheets" / f"{data.resolve().stem}.png"
-    if drawn := report.sheet():
+    drawn = report.sheet()
+    if drawn and sheet:
         save_sheet(drawn, sheet)
-    print(
+    elif drawn:
+        with writing_cache("sheets") as folder:
+            save_sheet(drawn, sheet := folder / f"{data.resolve().stem}.png")
+    show(
         json.dumps(report.as_json() | {"sheet": drawn and str(sheet)}, indent=2)
         if as_json
         else report.as_text()

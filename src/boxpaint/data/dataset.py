@@ -6,18 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
+from boxpaint.data.archives import unpacked
 from boxpaint.data.benchmarks import benchmark_named
 from boxpaint.data.classes import Names, Renames, with_chosen_classes, with_used_classes
 from boxpaint.data.frames import to_upright_fractions
-from boxpaint.data.locate import locate, picture_tree, with_unlabelled
+from boxpaint.data.headers import measure
+from boxpaint.data.locate import locate, with_unlabelled
 from boxpaint.data.merge import merge_pictures, with_every_split
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.labels import Labels
 from boxpaint.formats.notes import Note, Notes
 from boxpaint.formats.readers import READERS, recognise
+from boxpaint.formats.records import Levels
 from boxpaint.formats.splits import SPLITS
 from boxpaint.formats.tree import Tree
+from boxpaint.formats.yolo import names_in_order
 from boxpaint.layout import MAX_OBJECTS
 from boxpaint.runtime.files import StrPath
 
@@ -64,7 +68,7 @@ def read_dataset(
 
     Args:
         path: A dataset's folder, its zip file or its annotation file.
-        images: The folder of the pictures, if they lie apart from their labels.
+        images: The folder or zip file of the pictures, if they lie apart from their labels.
         benchmark: The name of a benchmark whose rules decide which pictures and boxes count.
         keep: Use only the boxes of these classes.
         drop: Leave out the boxes of these classes.
@@ -73,39 +77,42 @@ def read_dataset(
     Returns:
         The dataset, with boxes in fractions of the upright pictures.
     """
-    data, notes = Tree(_absolute(path)), Notes()
-    if not data.path.exists():
-        raise BoxpaintError(f"{path}: does not exist. Give a dataset's folder or its annotation file.")
+    if not _absolute(path).exists():
+        raise BoxpaintError(f"{path}: does not exist. Give a dataset's folder, zip file or annotation file.")
+    folder = None if images is None else unpacked(_absolute(images))
+    if folder is not None and not folder.is_dir():
+        raise BoxpaintError(f"{images}: is not a folder. --images takes the folder of the pictures.")
+    data, notes = Tree(unpacked(_absolute(path)), folder), Notes()
     if benchmark is not None:
         rules = benchmark_named(benchmark)
         name, by_stem = f"benchmark {benchmark}", False
         labels, full_splits = rules.read(data, notes)
     else:
-        name, files = recognise(data)
+        name, files = recognise(data, notes)
         by_stem = READERS[name].has_file_a_picture
         labels = READERS[name].read(files, data, notes)
     if not labels.pictures:
         raise BoxpaintError(f"{path}: as {name}, it has no pictures. Check that the files are whole.")
 
-    pictures = picture_tree(data, None if images is None else _absolute(images))
-    labels = locate(labels, data, pictures, by_stem, notes)
+    labels = locate(labels, data, by_stem, notes)
     if benchmark is None and not data.is_one_file:
-        labels = with_unlabelled(labels, pictures, by_stem, notes)
-    for folder in dict.fromkeys([*data.generated, *pictures.generated]):
-        notes.add("folders that Boxpaint generated, left out", folder)
-    labels = to_upright_fractions(labels, notes)
+        labels = with_unlabelled(labels, data.pictures, by_stem, notes)
+    for generated in dict.fromkeys([*data.generated, *data.pictures.generated]):
+        notes.add("folders that Boxpaint generated, left out", generated)
+    labels, headers, levels = measure(labels, notes)
+    labels = to_upright_fractions(labels, headers, notes)
     if not labels.pictures:
         raise BoxpaintError(
             "\n  ".join([f"{path}: none of its pictures can be used.", *map(str, notes.values())])
         )
     labels, stated_split = merge_pictures(labels, by_stem, notes), ""
     if benchmark is None:
-        labels, stated_split = with_every_split(labels, data, pictures, notes)
+        labels, stated_split = with_every_split(labels, data, notes)
     labels = with_chosen_classes(labels, keep, drop, rename, notes)
-    yolo_names = sorted(labels.class_ids, key=labels.class_ids.__getitem__)
+    yolo_names = names_in_order(labels.class_ids, keep_numbers=name == "YOLO")
     labels = with_used_classes(labels, notes, note_unused=not (keep or drop or rename))
 
-    splits, comparisons = _splits(labels, notes), {}
+    splits, comparisons = _splits(labels, levels, notes), {}
     if benchmark is not None:
         splits = {key: replace(split, objects_shown=rules.objects_shown) for key, split in splits.items()}
         comparisons = {
@@ -129,7 +136,7 @@ def _absolute(path: StrPath) -> Path:
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
-def _splits(labels: Labels, notes: Notes) -> dict[str, Split]:
+def _splits(labels: Labels, levels: Levels | None, notes: Notes) -> dict[str, Split]:
     counts = labels.counts()
     if counts.max() > MAX_OBJECTS:
         raise BoxpaintError(
@@ -142,6 +149,14 @@ def _splits(labels: Labels, notes: Notes) -> dict[str, Split]:
     order = np.argsort(labels.owners, kind="stable")
     offsets = np.concatenate([[0], np.cumsum(counts)])
     sizes = labels.sizes.astype(np.intp)
-    whole = Split(labels.pictures, sizes, offsets, labels.boxes[order], labels.labels[order], labels.classes)
+    whole = Split(
+        labels.pictures,
+        sizes,
+        offsets,
+        labels.boxes[order],
+        labels.labels[order],
+        labels.classes,
+        levels=levels,
+    )
     names = np.array(labels.splits)
     return {name: whole.where(names == name) for name in SPLITS if name in labels.splits}

@@ -1,31 +1,25 @@
 """From boxes as their files state them to boxes in fractions of the upright picture."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boxpaint.data.images import DamagedPictureError, read_header
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.labels import FRACTIONS, Labels
 from boxpaint.formats.notes import Notes
 from boxpaint.layout import MAX_OVERSHOOT
-from boxpaint.runtime import terminal
 
-_HEADERS_A_TICK = 500
 _ROUNDING = 1e-4  # an overshoot this small comes from writing few digits, and is not worth a note
 _MANY_BOXES = 20
+_SAME_SHAPE = 0.02  # by this share, resizing may change the ratio of the sides
 
 
-def to_upright_fractions(labels: Labels, notes: Notes) -> Labels:
-    """Labels whose sizes are the upright pictures' own, and whose boxes lie inside them and have area."""
-    headers = _read_headers(labels.pictures)
-    whole = headers[:, 0] > 0
-    if not whole.any():
-        read_header(labels.pictures[0])  # raises, with the cause
-    notes.add_each("files that are not pictures, left out", labels.pictures, np.flatnonzero(~whole))
-    labels, headers = labels.with_pictures(whole), headers[whole]
+def to_upright_fractions(labels: Labels, headers: NDArray[np.intp], notes: Notes) -> Labels:
+    """Labels whose sizes are the upright pictures' own, and whose boxes lie inside them and have area.
+
+    `headers` [P, 4] has each picture's `Header`.
+    """
     labels = _with_ordered_corners(labels, notes)
 
     stored, orientations = headers[:, :2], headers[:, 2]
@@ -38,20 +32,8 @@ def to_upright_fractions(labels: Labels, notes: Notes) -> Labels:
     return _clipped(replace(labels, boxes=boxes, sizes=upright.astype(float)).with_pictures(~lost), notes)
 
 
-def _read_headers(paths: list[str]) -> NDArray[np.intp]:
-    """[P, 3] as `read_header` gives them, and zeros for a damaged file."""
-    headers = dict.fromkeys(paths, (0, 0, 0))
-    with terminal.progress("Measuring pictures", len(headers)) as bar:
-        for at, path in enumerate(headers):
-            with suppress(DamagedPictureError):
-                headers[path] = read_header(path)
-            if at % _HEADERS_A_TICK == 0:
-                bar.update(at)
-    return np.array([headers[path] for path in paths], np.intp)
-
-
 def _with_ordered_corners(labels: Labels, notes: Notes) -> Labels:
-    finite = np.isfinite(labels.boxes.sum(1))
+    finite = np.isfinite(labels.boxes).sum(1) == 4
     notes.add_each(
         "boxes with a value that is no finite number, dropped", labels.pictures, labels.owners[~finite]
     )
@@ -68,7 +50,7 @@ def _with_ordered_corners(labels: Labels, notes: Notes) -> Labels:
 def _frames(
     labels: Labels, upright: NDArray[np.intp], orientations: NDArray[np.intp], notes: Notes
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_]]:
-    """The frame [P, 2] of each picture's boxes, whether it is before the EXIF turn, or is lost."""
+    """The frame [P, 2] of each picture's boxes; whether it precedes the EXIF turn; whether it is lost."""
     known = np.isfinite(labels.sizes.sum(1)) & (labels.sizes.min(1) > 0)
     stated = np.where(known[:, None], labels.sizes, upright)
     in_pixels = (stated != FRACTIONS).any(1)
@@ -94,8 +76,12 @@ def _frames(
         unsized = sideways & ~known
         stated[unsized] = upright[unsized, ::-1]
 
-    swapped = differs & ~as_stored & (stated == upright[:, ::-1]).all(1)
-    lost = swapped & ~fit(upright)  # turned by a quarter, and nothing says which way
+    # Without EXIF, swapped sides mean a quarter turn whose direction is lost, or a width and a height
+    # written the wrong way round. Boxes that fit both frames follow the dataset's other such pictures.
+    is_transposed = np.isclose(stated[:, 0] / stated[:, 1], upright[:, 1] / upright[:, 0], _SAME_SHAPE)
+    swapped = differs & ~as_stored & (shape < 0) & is_transposed
+    is_miswritten = (swapped & only_fits_upright).any() and not (swapped & ~fit(upright)).any()
+    lost = swapped & ~only_fits_upright & (labels.counts() > 0) & (not is_miswritten)
     wrong = ~as_stored & ~lost & (only_fits_upright | swapped)
     resized = differs & ~(as_stored | lost | wrong)
     for reason, which in (

@@ -3,12 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import imagesize
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
 from PIL.ExifTags import Base
 
+from boxpaint.data.bands import Traits, UnsupportedBandsError, read_values, require_known_bands, traits_of
+from boxpaint.data.levels import extremes_of, levels_for, to_eight_bits
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.records import Levels
 from boxpaint.runtime.files import StrPath
@@ -32,60 +36,97 @@ class DamagedPictureError(BoxpaintError):
     """A picture's file is missing, cut short or not a picture."""
 
 
-def read_header(path: str) -> tuple[int, int, int]:
-    """Width and height as stored, and the EXIF orientation from 1 to 8, without decoding."""
+class UnsupportedPictureError(DamagedPictureError):
+    """A picture's file is whole, but has more pages or bands than RGB can show."""
+
+
+class Header(NamedTuple):
+    width: int  # as stored, before any EXIF turn
+    height: int
+    orientation: int  # EXIF's, from 1 to 8
+    traits: Traits
+
+
+def read_header(path: str) -> Header:
+    """What a picture's file says of itself, without decoding it."""
     with reading(path):
         if path.lower().endswith((".jpg", ".jpeg")):  # several times faster than Pillow
             file = os.fsencode(path)  # as text, a path could be taken for an address and fetched
             header = imagesize.get_info(file, dpi=False, colors=False, channels=False, exif_rotation=False)
-            width, height, orientation = header.width, header.height, header.rotation
+            width, height, orientation, traits = header.width, header.height, header.rotation, Traits.NONE
         else:
             with Image.open(path) as picture:
                 exif = Image.Exif()
                 exif.load(picture.info.get("exif", b""))  # `getexif` would decode a whole PNG
                 (width, height), orientation = picture.size, exif.get(Base.Orientation, 1)
+                traits = traits_of(picture)
         if min(width, height) < 1:
             raise ValueError("it has no picture's header")
     if width * height > MAX_PIXELS:
         raise BoxpaintError(f"{path}: {_TOO_LARGE}")
-    return width, height, orientation if orientation in range(1, 9) else 1
+    return Header(width, height, orientation if orientation in range(1, 9) else 1, traits)
 
 
 def open_rgb(path: StrPath, levels: Levels | None = None) -> Image.Image:
-    """The upright picture. What is transparent becomes white."""
-    orientation = read_header(str(path))[2]  # the one that the boxes were placed by
-    with reading(path), Image.open(path) as stored:
-        stored.load()
-        picture = _eight_bit(stored)
+    """Decode a picture.
+
+    Args:
+        path: The picture's file.
+        levels: Its dataset's scale for 16-bit and float values. Default: a scale for this picture alone.
+
+    Returns:
+        The upright picture. What is transparent is white.
+    """
+    header = read_header(str(path))  # its orientation is the one that the boxes were placed by
+    with reading(path):
+        if header.traits & Traits.READ_AS_VALUES:
+            values, alpha = read_values(path, header.traits)
+            if header.traits & Traits.DEEP:
+                values = to_eight_bits(values, levels or levels_for(extremes_of(values)[None]))
+            picture = Image.fromarray(values).convert("RGB")
+            if alpha is not None:
+                picture.putalpha(alpha)
+        else:
+            with Image.open(path) as picture:
+                picture.load()
         if picture.has_transparency_data:
             picture = Image.alpha_composite(Image.new("RGBA", picture.size, _PAPER), picture.convert("RGBA"))
         picture = picture.convert("RGB")
     picture.info = {}
-    return picture if orientation == 1 else picture.transpose(_TO_UPRIGHT[orientation])
+    return picture if header.orientation == 1 else picture.transpose(_TO_UPRIGHT[header.orientation])
+
+
+def read_extremes(path: str) -> NDArray[np.float64]:
+    """As `extremes_of`, for the file of a 16-bit or float picture."""
+    traits = read_header(path).traits
+    with reading(path):
+        return extremes_of(read_values(path, traits)[0])
 
 
 def check_whole(path: str) -> None:
     """Raise if the picture is damaged. A JPEG is read to its end, but decoded at an eighth of its size."""
     with reading(path), Image.open(path) as stored:
+        if (traits := traits_of(stored)) & Traits.PAGES_AS_CHANNELS:
+            read_values(path, traits)
         stored.draft(None, (1, 1))
         stored.load()
 
 
-def _eight_bit(picture: Image.Image) -> Image.Image:
-    """Scale deep grey, which Pillow would clip: integers from 0 to 65,535, floats from 0 to 1."""
-    if not picture.mode.startswith(("I", "F")):
-        return picture
-    values = np.nan_to_num(np.asarray(picture, np.float32))
-    white = 65_535 if picture.mode != "F" else next((top for top in (1, 255) if values.max() <= top), 65_535)
-    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
-
-
 @contextmanager
 def reading(path: StrPath) -> Iterator[None]:
+    """Turn whatever reading a picture raises into a message that names it."""
     try:
-        yield
+        try:
+            yield
+        except UnidentifiedImageError:
+            require_known_bands(path)
+            raise
     except Image.DecompressionBombError as error:
         raise BoxpaintError(f"{path}: {_TOO_LARGE}") from error
+    except UnsupportedBandsError as error:
+        raise UnsupportedPictureError(
+            f"{path}: is a TIFF with {error}. Choose what to show, and save it as one grey or RGB picture."
+        ) from error
     except Exception as error:  # decoders raise a dozen kinds
         cause = getattr(error, "strerror", None) or error
         raise DamagedPictureError(

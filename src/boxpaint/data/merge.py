@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from boxpaint.data.versions import without_second_versions
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.labels import Labels, first_entries
 from boxpaint.formats.notes import Notes
@@ -31,10 +32,11 @@ def merge_pictures(labels: Labels, one_file_each: bool, notes: Notes) -> Labels:
             if has_boxes[kept]:
                 raise BoxpaintError(
                     f"{labels.pictures[kept]}: is labelled by both {sources[kept]} and {sources[entry]}. "
-                    "Remove one, or give the folder of the right one as DATA."
+                    "Move the wrong one out of the dataset."
                 )
             has_boxes[kept], sources[kept] = True, sources[entry]
 
+    labels = without_second_versions(labels, first, notes)
     # Two entries may give the same box, as COCO's instances and keypoints do. One entry's twins are its own.
     owners = first[labels.owners]
     order = np.lexsort((labels.boxes.sum(1), labels.labels, owners))
@@ -46,13 +48,15 @@ def merge_pictures(labels: Labels, one_file_each: bool, notes: Notes) -> Labels:
     return merged.with_boxes(~repeated).with_pictures(is_first)
 
 
-def with_every_split(labels: Labels, data: Tree, pictures: Tree, notes: Notes) -> tuple[Labels, str]:
+def with_every_split(labels: Labels, data: Tree, notes: Notes) -> tuple[Labels, str]:
     """Where no file states a picture's split, its label's folder does, then its own; else it is "train".
 
     A dataset's only split becomes "train". The second result is then "val" or "test" if it was called that.
     """
     splits = [
-        split or data.split_of(os.path.dirname(source)) or pictures.split_of(os.path.dirname(path))
+        split
+        or data.split_of(source.rpartition(os.sep)[0])
+        or data.pictures.split_of(path.rpartition(os.sep)[0])
         for split, source, path in zip(labels.splits, labels.sources, labels.pictures, strict=True)
     ]
     if len(set(splits)) == 1:

@@ -1,6 +1,6 @@
 """What `boxpaint check` tells about a dataset, and its sheet of boxes over pictures."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,19 @@ from PIL import Image
 from rich.cells import cell_len, set_cell_size
 
 from boxpaint.data.dataset import Dataset, Split
+from boxpaint.data.holdout import without_copies
 from boxpaint.data.images import check_whole, open_rgb
 from boxpaint.data.pixels import each_picture
+from boxpaint.data.transforms import Transform
 from boxpaint.drawing import contact_sheet, draw_boxes
+from boxpaint.formats.notes import Notes
 from boxpaint.size import Size
 
 TINY_PIXELS = 4  # a box narrower or lower than this cannot show what it holds
+_RARE_BOXES, _RARE_SHARE = (
+    10,
+    0.1,
+)  # a rare class has fewer boxes than this, and than this share of the commonest
 _CLASSES_LISTED = 20
 _SHEET_PICTURES, _SHEET_COLUMNS, _TILE_SIDE = 20, 5, 320
 
@@ -87,24 +94,43 @@ class Report:
         for record in (split[index] for split, index in shuffled[:_SHEET_PICTURES]):
             scale = _TILE_SIDE / max(record.size)
             width, height = (max(round(side * scale), 16) for side in record.size)
-            tiles.append(
-                [
-                    draw_boxes(
-                        open_rgb(record.path).resize((width, height)), record.layout, self.dataset.classes
-                    )
-                ]
-            )
+            picture = Transform((width, height)).picture(open_rgb(record.path, record.levels))
+            tiles.append([draw_boxes(picture, record.layout, self.dataset.classes)])
         return contact_sheet(tiles, columns=_SHEET_COLUMNS) if tiles else None
 
 
 def check_dataset(dataset: Dataset, size: Size) -> Report:
-    """Count what the dataset holds, and read every picture to its end."""
+    """Count what a dataset holds, and read every picture to its end.
+
+    Args:
+        dataset: As it was read.
+        size: The training size, at which tiny boxes are counted.
+
+    Returns:
+        The report. Its dataset also has notes on rare classes and on copies of pictures in two splits.
+    """
     files = [file for split in dataset.splits.values() for file in split.files]
     faults = each_picture("Checking pictures", check_whole, files)
     damaged = {file: str(fault) for file, fault in zip(files, faults, strict=True) if fault is not None}
-    return Report(
-        dataset, size, {name: _count(split, size) for name, split in dataset.splits.items()}, damaged
-    )
+    notes = Notes()
+    if not damaged:
+        kept = {file for split in without_copies(dataset).splits.values() for file in split.files}
+        copies = np.flatnonzero([file not in kept for file in files])
+        notes.add_each(
+            "copies of pictures in an earlier split, which training and scoring leave out", files, copies
+        )
+    counts = {name: _count(split, size) for name, split in dataset.splits.items()}
+    _note_rare_classes(next(iter(counts.values())).boxes_by_class, notes)
+    return Report(replace(dataset, notes=[*dataset.notes, *notes.values()]), size, counts, damaged)
+
+
+def _note_rare_classes(boxes: dict[str, int], notes: Notes) -> None:
+    limit = min(_RARE_BOXES, _RARE_SHARE * max(boxes.values(), default=0))
+    for name in sorted((name for name in boxes if boxes[name] < limit), key=boxes.__getitem__):
+        notes.add(
+            "classes with too few training boxes to learn, kept",
+            f"{name!r} with {boxes[name]}, which --drop or --rename deals with",
+        )
 
 
 def _count(split: Split, size: Size) -> SplitCounts:

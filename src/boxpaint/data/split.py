@@ -72,8 +72,3 @@ class Split(Sequence[Record]):
             boxes=self.boxes[own],
             labels=self.labels[own],
         )
-
-
-def mirrored_boxes(boxes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Where boxes [O, 4] lie once left and right are swapped."""
-    return boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0)

@@ -2,9 +2,11 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import msgspec
@@ -12,17 +14,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.formats.labels import Labels, box_around_rotated, class_name, concatenate, enclosing_box
+from boxpaint.formats.labels import Labels, class_name, concatenate
+from boxpaint.formats.names import portable_stem
 from boxpaint.formats.notes import ENCLOSED, ROTATED, Notes
 from boxpaint.formats.parsing import read_json
 from boxpaint.formats.records import Record
-from boxpaint.formats.splits import SPLITS, split_of_file
-from boxpaint.formats.tree import Tree, holds
-from boxpaint.runtime.files import write_whole
+from boxpaint.formats.shapes import box_around_rotated, enclosing_box
+from boxpaint.formats.signatures import signature
+from boxpaint.formats.splits import SPLITS
+from boxpaint.formats.tree import Tree
+from boxpaint.runtime.files import written_aside
 
-_SIGNATURE = re.compile(
-    rb'(?s)\A[^\[{]*\{.*(?:"(?:images|annotations)"\s*:\s*\[|"(?:category_id|file_name)")'
-)
+SIGNATURES = {
+    ".json": signature(rb'(?s)\A[^\[{]*\{.*(?:"(?:images|annotations)"\s*:\s*\[|"(?:category_id|file_name)")')
+}
 
 Id = int | float | str
 
@@ -37,6 +42,7 @@ class _Image(msgspec.Struct, gc=False):
 class _Category(msgspec.Struct, gc=False):
     id: Id
     name: str | int
+    supercategory: Any = None
 
 
 class _Attributes(msgspec.Struct, gc=False):
@@ -46,7 +52,7 @@ class _Attributes(msgspec.Struct, gc=False):
 class _Annotation(msgspec.Struct, gc=False):
     image_id: Id
     category_id: Id | None = None  # captions and panoptic segments have none
-    bbox: tuple[float, ...] | None = None
+    bbox: tuple[float | None, ...] | None = None
     iscrowd: bool | float | None = None
     attributes: _Attributes | list[Any] | str | None = None
     segmentation: msgspec.Raw = msgspec.Raw(b"null")  # most of a file: parsed only where there is no bbox
@@ -58,16 +64,11 @@ class _File(msgspec.Struct):
     categories: list[_Category] = []
 
 
-def find(tree: Tree) -> list[Path]:
-    files = tree.files(".json")
-    found = [file for file in files if holds(file, _SIGNATURE)]
-    # A split whose file was cut to nothing must be an error, not a smaller dataset.
-    return found and found + [file for file in files if not file.stat().st_size]
-
-
 def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
-    splits = {file: split_of_file(file.stem) or tree.split_of(str(file.parent)) for file in files}
-    in_order = sorted(files, key=lambda file: (*SPLITS, "").index(splits[file]))  # training's ids come first
+    # A split whose file was cut to nothing must be an error, not a smaller dataset.
+    emptied = [file for file in map(Path, tree.files(".json")) if not file.stat().st_size]
+    splits = {file: tree.split_of_file(file) for file in files + emptied}
+    in_order = sorted(splits, key=lambda file: (*SPLITS, "").index(splits[file]))  # training's ids come first
     return concatenate([read_file(file, splits[file], notes) for file in in_order])
 
 
@@ -78,6 +79,10 @@ def read_file(file: Path, split: str, notes: Notes, keep_crowds: bool = True) ->
         notes.add("files without boxes (captions, panoptic segments, picture lists), passed over", file)
         images, annotations = [], []
 
+    if unknown := sum(each.category_id == "NaN" for each in annotations):
+        notes.add("boxes whose category_id is NaN, dropped", file, unknown)
+        annotations = [each for each in annotations if each.category_id != "NaN"]
+
     categories = document.categories
     named = _indices([a.category_id for a in annotations], [c.id for c in categories], file, "category")
     if (named < 0).any():
@@ -86,8 +91,13 @@ def read_file(file: Path, split: str, notes: Notes, keep_crowds: bool = True) ->
     names = [class_name(str(category.name), file) for category in categories]
     index = {name: at for at, name in enumerate(dict.fromkeys(names))}
     # Roboflow's parent category has no boxes and may share a child's name: the child's id must win.
-    by_use = np.argsort(np.bincount(named, minlength=len(names)) > 0, kind="stable")
-    ids = {names[at]: _plain_id(categories[at].id) for at in by_use}
+    is_used = np.bincount(named, minlength=len(names)) > 0
+    parents = {str(each.supercategory) for each in categories if each.supercategory != each.name}
+    ids = {
+        names[at]: _plain_id(categories[at].id)
+        for at in np.argsort(is_used, kind="stable")
+        if is_used[at] or not _is_placeholder(categories[at], parents)
+    }
 
     labels = Labels(
         pictures=[image.file_name for image in images],
@@ -100,7 +110,7 @@ def read_file(file: Path, split: str, notes: Notes, keep_crowds: bool = True) ->
         classes=list(index),
         class_ids={name: number for name, number in ids.items() if isinstance(number, int)},
     )
-    crowds = np.array([a.iscrowd for a in annotations], bool)
+    crowds = np.array([a.iscrowd for a in annotations], float) > 0
     notes.add(
         f"crowd boxes, {'each kept as one object' if keep_crowds else 'dropped'}", file, int(crowds.sum())
     )
@@ -110,15 +120,27 @@ def read_file(file: Path, split: str, notes: Notes, keep_crowds: bool = True) ->
 
 
 def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int], split: str) -> None:
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for image_id, record in enumerate(records, 1):
-        width, height = record.size
-        images.append({"id": image_id, "file_name": record.path.name, "width": width, "height": height})
-        for label, (x0, y0, x1, y1) in record.pixel_boxes():
-            annotations.append(
-                {
-                    "id": len(annotations) + 1,
+    # `json.dumps` escapes to ASCII, which suits pycocotools: it opens the file in the system's encoding.
+    categories = [{"id": number, "name": name, "supercategory": ""} for name, number in class_ids.items()]
+    numbers = count(1)
+    with (
+        written_aside(folder / "annotations.json") as aside,
+        aside.open("w") as out,
+        TemporaryFile("w+", dir=folder) as annotations,  # they follow all the pictures, and may be millions
+    ):
+        out.write(f'{{"info": {{}}, "licenses": [], "categories": {json.dumps(categories)}, "images": [')
+        for image_id, record in enumerate(records, 1):
+            width, height = record.size
+            image = {
+                "id": image_id,
+                "file_name": portable_stem(record.path.name),
+                "width": width,
+                "height": height,
+            }
+            out.write(", " * (image_id > 1) + json.dumps(image))
+            for label, (x0, y0, x1, y1) in record.pixel_boxes():
+                annotation = {
+                    "id": (number := next(numbers)),
                     "image_id": image_id,
                     "category_id": class_ids[label],
                     "bbox": [x0, y0, round(x1 - x0, 4), round(y1 - y0, 4)],
@@ -126,16 +148,26 @@ def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int],
                     "iscrowd": 0,
                     "segmentation": [],
                 }
-            )
-    categories = [{"id": number, "name": name, "supercategory": ""} for name, number in class_ids.items()]
-    document = {"info": {}, "licenses": [], "categories": categories, "images": images}
-    # Escaped to ASCII, because pycocotools opens the file in the system's encoding.
-    write_whole(folder / "annotations.json", json.dumps(document | {"annotations": annotations}).encode())
+                annotations.write(", " * (number > 1) + json.dumps(annotation))
+        out.write('], "annotations": [')
+        annotations.seek(0)
+        shutil.copyfileobj(annotations, out)
+        out.write("]}")
 
 
 def _plain_id(written: Id | None) -> Id | None:
-    """7, 7.0 and "7" are one id."""
-    return int(written) if isinstance(written, str) and re.fullmatch(r"\d{1,18}", written) else written
+    """7, 7.0, "7" and "7.0" are one id."""
+    if isinstance(written, float):
+        return int(written) if written.is_integer() else written
+    whole = isinstance(written, str) and re.fullmatch(r"\s*(\d{1,18})(?:\.0*)?\s*", written)
+    return int(whole[1]) if whole else written
+
+
+def _is_placeholder(category: _Category, parents: set[str]) -> bool:
+    """Whether a category is a heading, like Roboflow's first, which other formats do not number."""
+    name = str(category.name)
+    is_first_and_top = _plain_id(category.id) == 0 and category.supercategory == "none"
+    return is_first_and_top or name in parents or name.strip("_").lower() == "background"
 
 
 def _indices(wanted: list[Any], ids: list[Id], file: Path, kind: str) -> NDArray[np.intp]:
@@ -171,11 +203,13 @@ def _polygon_bbox(annotation: _Annotation, file: Path, notes: Notes) -> Sequence
     try:
         polygons = msgspec.json.decode(annotation.segmentation, type=list[list[float] | float], strict=False)
         numbers = [x for part in polygons for x in (part if isinstance(part, list) else [part])]
-        x0, y0, x1, y1 = enclosing_box(numbers[0::2], numbers[1::2])
     except ValueError:
+        numbers = []
+    if len(numbers) < 2:
         raise BoxpaintError(
             f"{file}: an annotation of image {annotation.image_id!r} has neither a bbox nor a polygon. "
             "Add its bbox or remove it."
-        ) from None
+        )
     notes.add(ENCLOSED, file)
+    x0, y0, x1, y1 = enclosing_box(numbers[0::2], numbers[1::2])
     return x0, y0, x1 - x0, y1 - y0

@@ -1,41 +1,39 @@
 """CVAT for images 1.1: one XML file, with an <image> element a picture and an element a shape."""
 
 import math
-import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.formats.labels import Labels, LabelsBuilder, box_around_rotated, centred_box, enclosing_box
+from boxpaint.formats.labels import Labels, LabelsBuilder
 from boxpaint.formats.notes import ENCLOSED, NO_INSIDE, ROTATED, Notes
 from boxpaint.formats.parsing import parse_number, read_xml
+from boxpaint.formats.reading import read_in_splits
+from boxpaint.formats.shapes import box_around_ellipse, box_around_rotated, enclosing_box
+from boxpaint.formats.signatures import signature
 from boxpaint.formats.splits import split_of_file
-from boxpaint.formats.tree import Tree, holds
+from boxpaint.formats.tree import Tree
 from boxpaint.layout import Box
 
-_SIGNATURE = re.compile(rb"(?s)\A(?:(?!<annotation[\s>]).)*?<annotations[\s>/]")
-
-
-def find(tree: Tree) -> list[Path]:
-    return [file for file in tree.files(".xml") if holds(file, _SIGNATURE)]
+SIGNATURES = {".xml": signature(rb"(?s)\A(?:(?!<annotation[\s>]).)*?<annotations[\s>/]")}
 
 
 def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
-    builder = LabelsBuilder()
-    for file in files:
-        root = read_xml(file)
-        if root.find("track") is not None:
-            raise BoxpaintError(f'{file}: holds video tracks. Export the task as "CVAT for images".')
-        for image in root.iterfind("image"):
-            name = image.get("name", "")
-            place = f"{file}, image {name!r}"
-            width, height = (parse_number(image.get(side, "0"), place, side) for side in ("width", "height"))
-            split = split_of_file(image.get("subset", "")) or split_of_file(file.stem)
-            builder.add_picture(name, file, (width, height), split)
-            for shape in image:
-                if box := _box(shape, place, notes):
-                    builder.add_box(shape.get("label", ""), box)
-    return builder.build()
+    return read_in_splits(files, _add_file, tree, notes)
+
+
+def _add_file(builder: LabelsBuilder, file: Path, notes: Notes) -> None:
+    root = read_xml(file)
+    if root.find("track") is not None:
+        raise BoxpaintError(f'{file}: holds video tracks. Export the task as "CVAT for images".')
+    for image in root.iterfind("image"):
+        name = image.get("name", "")
+        place = f"{file}, image {name!r}"
+        width, height = (parse_number(image.get(side, "0"), place, side) for side in ("width", "height"))
+        builder.add_picture(name, file, (width, height), split_of_file(image.get("subset", "")))
+        for shape in image:
+            if box := _box(shape, place, notes):
+                builder.add_box(shape.get("label", ""), box)
 
 
 def _box(shape: Element, place: str, notes: Notes) -> Box | None:
@@ -52,10 +50,7 @@ def _box(shape: Element, place: str, notes: Notes) -> Box | None:
     notes.add(ENCLOSED if shape.tag in ("ellipse", "mask", "polygon") else NO_INSIDE, place)
     if shape.tag == "ellipse":
         x, y, across, down = numbers("cx", "cy", "rx", "ry")
-        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-        return centred_box(
-            x, y, 2 * math.hypot(across * cos, down * sin), 2 * math.hypot(across * sin, down * cos)
-        )
+        return box_around_ellipse(x, y, across, down, degrees)
     if shape.tag == "mask":
         left, top, width, height = numbers("left", "top", "width", "height")
         return left, top, left + width, top + height

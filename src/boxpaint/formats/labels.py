@@ -3,16 +3,15 @@
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.layout import Box
 
 UNKNOWN_SIZE = (0.0, 0.0)  # the boxes are in pixels of the picture, whatever its size
 FRACTIONS = (1.0, 1.0)  # the boxes are in fractions of the picture
@@ -73,6 +72,7 @@ class LabelsBuilder:
         self._sizes, self._boxes = array("d"), array("d")
         self._owners, self._labels = array("q"), array("q")
         self._classes: dict[str, int] = {}
+        self._written: dict[str, int] = {}  # the class of each spelling met so far
 
     def add_picture(
         self, name: str, source: Path, size: tuple[float, float] = UNKNOWN_SIZE, split: str = ""
@@ -82,14 +82,16 @@ class LabelsBuilder:
         self._splits.append(split)
         self._sizes.extend(size)
 
-    def add_box(self, label: str, box: Box) -> None:
-        """Add a box to the latest picture."""
+    def add_box(self, label: str, box: Sequence[float]) -> None:
+        """Add x0, y0, x1, y1 to the latest picture."""
         self._owners.append(len(self._pictures) - 1)
         self._boxes.extend(box)
-        name = class_name(label, self._sources[-1])
-        self._labels.append(self._classes.setdefault(name, len(self._classes)))
+        if label not in self._written:
+            name = class_name(label, self._sources[-1])
+            self._written[label] = self._classes.setdefault(name, len(self._classes))
+        self._labels.append(self._written[label])
 
-    def build(self, class_ids: dict[str, int] | None = None) -> Labels:
+    def build(self) -> Labels:
         return Labels(
             self._pictures,
             self._sources,
@@ -99,13 +101,13 @@ class LabelsBuilder:
             np.array(self._boxes).reshape(-1, 4),
             np.array(self._labels, np.intp),
             list(self._classes),
-            class_ids or {},
         )
 
 
 def paired_name(file: Path, stated: str) -> str:
     """A label file's own name finds its picture. The name inside is often stale, and only breaks ties."""
-    return stated if PureWindowsPath(stated).stem == file.stem else file.name
+    stem = stated.replace("\\", "/").rpartition("/")[2]
+    return stated if file.stem in (stem, stem.rpartition(".")[0]) else file.name
 
 
 def class_name(written: str, source: object) -> str:
@@ -118,36 +120,30 @@ def class_name(written: str, source: object) -> str:
     return name
 
 
-def enclosing_box(xs: Iterable[float], ys: Iterable[float]) -> Box:
-    xs, ys = list(xs), list(ys)
-    return min(xs), min(ys), max(xs), max(ys)
+def with_numbers_as_ids(labels: Labels) -> Labels:
+    """Where every class is called by a number, that number is its id."""
+    ids = {name: int(name) for name in labels.classes if re.fullmatch(r"0|[1-9][0-9]{0,17}", name)}
+    return replace(labels, class_ids=ids) if len(ids) == len(labels.classes) else labels
 
 
-def box_around_rotated(box: Box, degrees: float) -> Box:
-    """The upright box that encloses `box` once it is turned about its centre."""
-    x0, y0, x1, y1 = box
-    cos, sin = abs(np.cos(np.radians(degrees))), abs(np.sin(np.radians(degrees)))
-    width, height = abs(x1 - x0), abs(y1 - y0)
-    return centred_box((x0 + x1) / 2, (y0 + y1) / 2, width * cos + height * sin, width * sin + height * cos)
-
-
-def centred_box(x: float, y: float, width: float, height: float) -> Box:
-    return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+def merged_ids(parts: Sequence[dict[str, int]]) -> dict[str, int]:
+    """Each class keeps the first id that it is given, unless another class has that one."""
+    ids: dict[str, int] = {}
+    taken: set[int] = set()
+    spare = max((number for part in parts for number in part.values()), default=0)
+    for name, number in chain(*(part.items() for part in parts)):
+        if name not in ids:
+            ids[name] = (spare := spare + 1) if number in taken else number
+            taken.add(ids[name])
+    return ids
 
 
 def concatenate(parts: Sequence[Labels]) -> Labels:
-    """One after another. Classes match by name, and keep the first id that no other class has."""
+    """One after another. Classes match by name."""
     if len(parts) == 1:
         return parts[0]
     index = {name: at for at, name in enumerate(dict.fromkeys(chain(*(part.classes for part in parts))))}
     starts = np.cumsum([0] + [len(part.pictures) for part in parts])
-    ids: dict[str, int] = {}
-    taken: set[int] = set()
-    spare = max((number for part in parts for number in part.class_ids.values()), default=0)
-    for name, number in chain(*(part.class_ids.items() for part in parts)):
-        if name not in ids:
-            ids[name] = (spare := spare + 1) if number in taken else number
-            taken.add(ids[name])
     return Labels(
         list(chain(*(part.pictures for part in parts))),
         list(chain(*(part.sources for part in parts))),
@@ -157,7 +153,7 @@ def concatenate(parts: Sequence[Labels]) -> Labels:
         np.concatenate([part.boxes for part in parts]),
         np.concatenate([np.array([index[name] for name in p.classes], np.intp)[p.labels] for p in parts]),
         list(index),
-        ids,
+        merged_ids([part.class_ids for part in parts]),
     )
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,10 +11,10 @@ from pydantic import Field, TypeAdapter, ValidationError
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.formats.labels import class_name
 from boxpaint.formats.parsing import parsing, read_bytes
-from boxpaint.formats.readers import READERS
+from boxpaint.formats.readers import label_files
 from boxpaint.formats.tree import Tree
 from boxpaint.layout import Layout
-from boxpaint.runtime.files import StrPath, write_whole
+from boxpaint.runtime.files import StrPath, written_aside
 
 _EXAMPLE = '{"objects": [{"label": "cat", "box": [0.3, 0.3, 0.6, 0.7]}]}'
 _LAYOUTS = TypeAdapter[list[Layout]](Annotated[list[Layout], Field(fail_fast=True)])
@@ -22,8 +22,8 @@ _LAYOUTS = TypeAdapter[list[Layout]](Annotated[list[Layout], Field(fail_fast=Tru
 
 def is_layout_file(path: StrPath) -> bool:
     """Whether `path` is a file that no dataset's reader claims."""
-    tree = Tree(Path(path))
-    return tree.is_one_file and not any(reader.find(tree) for reader in READERS.values())
+    tree = Tree(Path(path).expanduser())
+    return tree.is_one_file and not tree.files(".zip", ".csv", ".tsv") and not label_files(tree)
 
 
 def read_layouts(path: StrPath) -> list[Layout]:
@@ -44,9 +44,13 @@ def parse_layouts(content: bytes, file: Path) -> list[Layout]:
         raise BoxpaintError(f"{file}: {explain(error)}. A layout is {_EXAMPLE}.") from error
 
 
-def write_layouts(path: StrPath, layouts: Sequence[Layout]) -> None:
-    lines = ",\n".join(layout.model_dump_json(exclude_none=True) for layout in layouts)
-    write_whole(Path(path), f"[\n{lines}\n]\n".encode())
+def write_layouts(path: StrPath, layouts: Iterable[Layout]) -> None:
+    """Write a layout file, a line a layout. `layouts` is gone through once."""
+    with written_aside(Path(path)) as aside, aside.open("wb") as out:
+        out.write(b"[\n")
+        for at, layout in enumerate(layouts):
+            out.write(b",\n" * (at > 0) + layout.model_dump_json(exclude_none=True).encode())
+        out.write(b"\n]\n")
 
 
 def _fields(pairs: list[tuple[str, Any]], file: Path) -> dict[str, Any]:

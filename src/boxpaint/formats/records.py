@@ -6,7 +6,8 @@ from pathlib import Path
 
 from boxpaint.layout import Box, Layout
 
-Levels = tuple[float, float]  # the values that are black and white in 16-bit and float pictures
+# The values that are black and white: in pictures of more than 8 bits, then in float pictures.
+Levels = tuple[tuple[float, float], tuple[float, float]]
 
 
 @dataclass(frozen=True)

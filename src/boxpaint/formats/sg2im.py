@@ -1,6 +1,5 @@
 """Visual Genome as sg2im's preprocessing leaves it: `vocab.json` beside an `.h5` file a split."""
 
-import re
 from pathlib import Path
 
 import msgspec
@@ -10,28 +9,43 @@ from boxpaint.errors import BoxpaintError
 from boxpaint.formats.labels import Labels, class_name, concatenate
 from boxpaint.formats.notes import Notes
 from boxpaint.formats.parsing import read_json
+from boxpaint.formats.signatures import signature
 from boxpaint.formats.splits import split_of_file
-from boxpaint.formats.tree import Tree, holds
+from boxpaint.formats.tree import Tree
 from boxpaint.runtime.extras import import_extra
 
-_SIGNATURE = re.compile(rb'"(?:object|attribute|pred)_(?:name_to_idx|idx_to_name)"')
+SIGNATURES = {
+    ".json": signature(rb'"(?:object|attribute|pred)_(?:name_to_idx|idx_to_name)"'),
+    ".h5": signature(rb"HDF"),
+}
 
 
 class _Vocabulary(msgspec.Struct):
     object_idx_to_name: list[str]
 
 
+def is_named_so(file: Path) -> bool:
+    """Whether a file is the vocabulary or a split of a folder that has both."""
+    splits = _split_files(file.parent) if file.suffix == ".h5" or file.name == "vocab.json" else []
+    return (
+        bool(splits)
+        and (file in splits or file.name == "vocab.json")
+        and file.with_name("vocab.json").is_file()
+    )
+
+
 def find(tree: Tree) -> list[Path]:
-    """The `.h5` files: those beside DATA if it is the vocabulary."""
-    is_vocabulary = tree.is_one_file and tree.path.name == "vocab.json"
-    files = sorted(tree.root.glob("[!.]*.h5")) if is_vocabulary else tree.files(".h5")
-    files = [file for file in files if (tree.is_one_file and not is_vocabulary) or split_of_file(file.stem)]
-    vocabularies = {file: file.with_name("vocab.json") for file in files}
-    return [file for file, beside in vocabularies.items() if beside.is_file() and holds(beside, _SIGNATURE)]
+    """The `.h5` files: DATA itself, those beside it if it is the vocabulary, or those under it."""
+    files = _split_files(tree.root) if tree.path.name == "vocab.json" else map(Path, tree.files(".h5"))
+    return list(filter(is_named_so, files))
 
 
 def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
-    return concatenate([_read_file(file) for file in files])
+    return concatenate([_read_file(file) for file in find(tree)])
+
+
+def _split_files(folder: Path) -> list[Path]:
+    return [file for file in sorted(folder.glob("[!.]*.h5")) if split_of_file(file.stem)]
 
 
 def read_vocabulary(file: Path) -> list[str]:

@@ -1,31 +1,40 @@
 """Telling a split from the name of a file or a folder."""
 
 import re
+from functools import lru_cache
 
 SPLITS = ("train", "val", "test")
 
 _SPLIT_OF_WORD = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "minival"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("train", "training", "trn"), "train"),
+    **dict.fromkeys(("val", "vali", "valid", "validate", "validating", "validation", "minival"), "val"),
+    **dict.fromkeys(("test", "testing", "tst"), "test"),
 }
-_FILLERS = {"annotations", "data", "dataset", "dev", "images", "imgs", "labels", "set", "split", "xml"}
+# These count only in a name that has none of the above: `test-dev` is "test".
+_SPLIT_OF_VAGUE_WORD = {"dev": "val", "eval": "val", "evaluation": "val", "holdout": "test"}
+# What may follow the split in a folder's name.
+_FILLER = "(?:ann(?:otation)?|data(?:set)?|file|image|img|json|label|photo|pic(?:ture)?|set|split|txt|xml)s?"
 
 
+@lru_cache(maxsize=1024)
 def split_of_file(stem: str) -> str:
     """`instances_val2017` is "val". A name with no split in it, or with two, gives ""."""
-    named = {_SPLIT_OF_WORD[word] for word in _words(stem) if word in _SPLIT_OF_WORD}
-    return named.pop() if len(named) == 1 else ""
+    for table in (_SPLIT_OF_WORD, _SPLIT_OF_VAGUE_WORD):
+        if named := {table[word] for word in _words(stem) if word in table}:
+            return named.pop() if len(named) == 1 else ""
+    return ""
 
 
 def split_of_folders(names: tuple[str, ...]) -> str:
     """The split of the innermost folder that ends in one: `obj_train_data` does, `test_tubes` does not."""
     for name in reversed(names):
-        words = [word for word in _words(name) if word not in _FILLERS]
-        if words and words[-1] in _SPLIT_OF_WORD:
+        words = _words(name)
+        if words and (words[-1] in _SPLIT_OF_WORD or words[-1] in _SPLIT_OF_VAGUE_WORD):
             return split_of_file(name)
     return ""
 
 
 def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    """Without fillers, also where they are joined on, as in `trainset`."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return [word for word in (re.sub(f"{_FILLER}$", "", word.lower()) for word in words) if word]

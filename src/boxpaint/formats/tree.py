@@ -1,60 +1,110 @@
 """The files of a dataset, listed once."""
 
 import os
-import re
 from collections import defaultdict
 from functools import cached_property
-from pathlib import Path
+from itertools import takewhile
+from operator import eq
+from pathlib import Path, PurePath
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.generated import is_generated
-from boxpaint.formats.splits import split_of_folders
+from boxpaint.formats.names import PICTURE_SUFFIXES, name_key, original_key, uploaded_key, without_address
+from boxpaint.formats.splits import split_of_file, split_of_folders
 
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".avif")
-_PEEKED_BYTES = 16_384
+__all__ = ["PICTURE_FOLDERS", "PICTURE_SUFFIXES", "Tree", "folders_below"]
+
+PICTURE_FOLDERS = ("images", "JPEGImages", "image_2")
+_LABEL_FOLDERS = ("annotations", "labels")
+_CLUTTER = ("__MACOSX", "lost+found", "@eaDir")
 
 
 class Tree:
     """Everything under DATA if it is a folder, and everything beside it if it is a file.
 
-    Folders inside it that Boxpaint generated are left out, unless `with_generated` is set.
+    Args:
+        path: DATA.
+        images: The folder of the pictures, if the user named one.
+        with_generated: Whether to list the folders inside that Boxpaint generated.
     """
 
-    def __init__(self, path: Path, with_generated: bool = False) -> None:
-        self.path, self._with_generated = path, with_generated
-        self.generated: list[str] = []  # the folders left out
+    def __init__(self, path: Path, images: Path | None = None, with_generated: bool = False) -> None:
+        self.path, self._images, self._with_generated = path, images, with_generated
         self.is_one_file = path.is_file()
         self.root = path.parent if self.is_one_file else path
+        self.generated: list[str] = []  # the folders left out
         self._walked: set[str] = set()
         self._splits: dict[str, str] = {}
 
     @cached_property
-    def _by_suffix(self) -> defaultdict[str, list[str]]:
-        return self._walk(self.root, defaultdict(list))
+    def pictures(self) -> "Tree":
+        """Where pictures are looked for: in `images`, else with the labels, else where custom puts them."""
+        if self._images is not None:
+            return Tree(self._images)
+        if self.root.name.lower() in _LABEL_FOLDERS:
+            return Tree(self.root.parent)
+        if not any(self._by_suffix[suffix] for suffix in PICTURE_SUFFIXES):
+            for beside in (self.root.parent / name for name in PICTURE_FOLDERS):
+                if beside.is_dir():
+                    return Tree(beside)
+        return self
 
     def include(self, folder: Path) -> None:
         """Add a folder that the dataset's own files point to."""
         self._walk(folder, self._by_suffix)
+        for derived in ("_by_key", "_by_uploaded_key", *(() if self._images else ("pictures",))):
+            self.__dict__.pop(derived, None)
 
     def all_files(self, *suffixes: str) -> list[str]:
+        """The files with one of these lower-case suffixes, in order."""
         return sorted(file for suffix in suffixes for file in self._by_suffix[suffix])
 
-    def files(self, *suffixes: str) -> list[Path]:
-        """The files that DATA stands for: itself alone, if it is a file."""
+    def files(self, *suffixes: str) -> list[str]:
+        """As `all_files`, but DATA alone if it is a file."""
         if self.is_one_file:
-            return [self.path] if self.path.suffix.lower() in suffixes else []
-        return list(map(Path, self.all_files(*suffixes)))
+            return [str(self.path)] if self.path.suffix.lower() in suffixes else []
+        return self.all_files(*suffixes)
 
     def named(self, name: str) -> Path | None:
         """The file of that name that lies least deep."""
         found = (file for file in self._by_suffix[Path(name).suffix] if file.endswith(os.sep + name))
         return min(map(Path, found), key=lambda file: (len(file.parts), file), default=None)
 
+    def pictures_named(self, name: str, uploads: bool = True) -> list[str]:
+        """The pictures that have the stem of `name` or, with `uploads`, had it before Label Studio."""
+        found = self._by_key.get(name_key(name))
+        if found or not uploads:
+            return found or []
+        key = name_key(without_address(name))
+        return self._by_key.get(key) or self._by_uploaded_key.get(original_key(key) or "/", [])
+
     def split_of(self, folder: str) -> str:
         """The split that a folder's name, or one above it inside the dataset, stands for."""
         if folder not in self._splits:
-            self._splits[folder] = split_of_folders(Path(os.path.relpath(folder, self.root)).parts)
+            self._splits[folder] = split_of_folders(folders_below(self.root, Path(folder)))
         return self._splits[folder]
+
+    def split_of_file(self, file: Path) -> str:
+        """The split that a file of many pictures' labels stands for: by its name, else by its folder's."""
+        return split_of_file(file.stem) or self.split_of(str(file.parent))
+
+    @cached_property
+    def _by_suffix(self) -> defaultdict[str, list[str]]:
+        return self._walk(self.root, defaultdict(list))
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for file in self.all_files(*PICTURE_SUFFIXES):
+            found.setdefault(name_key(file.rpartition(os.sep)[2]), []).append(file)
+        return found
+
+    @cached_property
+    def _by_uploaded_key(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for key, files in self._by_key.items():
+            found.setdefault(uploaded_key(key), []).extend(files)
+        return found
 
     def _walk(self, top: Path, found: defaultdict[str, list[str]]) -> defaultdict[str, list[str]]:
         folders = [str(top)]
@@ -63,7 +113,6 @@ class Tree:
             if (real := os.path.realpath(folder)) in self._walked:  # links may form a loop
                 continue
             self._walked.add(real)
-            inner = []
             try:
                 entries = list(os.scandir(folder))
             except OSError as error:
@@ -73,9 +122,10 @@ class Tree:
             if folder != str(top) and not self._with_generated and is_generated({e.name for e in entries}):
                 self.generated.append(folder)
                 continue
+            inner = []
             for entry in entries:
                 name = entry.name
-                if name.startswith(".") or name in ("__MACOSX", "lost+found", "@eaDir"):
+                if name.startswith(".") or name in _CLUTTER:
                     continue
                 if entry.is_dir():
                     inner.append(entry.path)
@@ -85,19 +135,7 @@ class Tree:
         return found
 
 
-def holds(file: Path, pattern: re.Pattern[bytes]) -> bool:
-    """Whether `pattern` occurs near either end of a file. That tells formats apart without parsing them."""
-    with file.open("rb") as opened:
-        ends = opened.read(_PEEKED_BYTES)
-        opened.seek(max(opened.seek(0, os.SEEK_END) - _PEEKED_BYTES, len(ends)))
-        ends += opened.read()
-    # Without its zero bytes UTF-16 matches too, and so gets its reader's answer rather than "not found".
-    return pattern.search(ends.replace(b"\0", b"")) is not None
-
-
-def in_folders_holding(files: list[Path], pattern: re.Pattern[bytes]) -> list[Path]:
-    """The files that match and their neighbours, so that a damaged one is not passed over."""
-    by_folder = defaultdict(list)
-    for file in files:
-        by_folder[file.parent].append(file)
-    return [file for group in by_folder.values() if any(holds(f, pattern) for f in group) for file in group]
+def folders_below(root: PurePath, folder: PurePath) -> tuple[str, ...]:
+    """The names in `folder` after those that it shares with `root`. The two may be on different drives."""
+    shared = sum(takewhile(bool, map(eq, root.parts, folder.parts)))
+    return folder.parts[shared:]

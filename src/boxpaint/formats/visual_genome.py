@@ -1,6 +1,5 @@
 """Visual Genome: `objects.json`, with `image_data.json` for sizes and sg2im's `vg_splits.json` if present."""
 
-import re
 from pathlib import Path
 
 import msgspec
@@ -8,11 +7,13 @@ import msgspec
 from boxpaint.formats.labels import UNKNOWN_SIZE, Labels, LabelsBuilder
 from boxpaint.formats.notes import Notes
 from boxpaint.formats.parsing import read_json
+from boxpaint.formats.signatures import signature
 from boxpaint.formats.splits import split_of_file
-from boxpaint.formats.tree import Tree, holds
+from boxpaint.formats.tree import Tree
 from boxpaint.layout import Box
 
-_SIGNATURE = re.compile(rb'"object_id"')
+SIGNATURES = {".json": signature(rb'"object_id"')}
+
 _KIND = "a Visual Genome file"
 
 
@@ -45,10 +46,9 @@ class _Picture(msgspec.Struct, gc=False):
     id: int | None = None
 
 
-def find(tree: Tree) -> list[Path]:
-    return [
-        file for file in tree.files(".json") if file.stem.startswith("objects") and holds(file, _SIGNATURE)
-    ]
+def is_named_so(file: Path) -> bool:
+    """Visual Genome's other files have objects too."""
+    return file.stem.startswith("objects")
 
 
 def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:

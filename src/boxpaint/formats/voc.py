@@ -1,47 +1,43 @@
-"""Pascal VOC: an XML file a picture, and lists of splits in `ImageSets/Main`."""
+"""Pascal VOC: an XML file a picture, and lists of splits in `ImageSets/Main`. Also roLabelImg's."""
 
-import os
-import re
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from boxpaint.formats.labels import Labels, LabelsBuilder, box_around_rotated, paired_name
+from boxpaint.formats.labels import Labels, LabelsBuilder, concatenate, paired_name
+from boxpaint.formats.names import portable_stem
 from boxpaint.formats.notes import ROTATED, Notes
-from boxpaint.formats.parsing import parse_number, read_lines, read_xml
+from boxpaint.formats.parsing import parse_number, parse_numbers, read_xml
+from boxpaint.formats.reading import read_each, without_strays
 from boxpaint.formats.records import Record
-from boxpaint.formats.splits import split_of_file
-from boxpaint.formats.tree import Tree, in_folders_holding
+from boxpaint.formats.shapes import box_around_rotated, centred_box
+from boxpaint.formats.signatures import signature
+from boxpaint.formats.split_lists import listed_in_splits
+from boxpaint.formats.tree import Tree
+from boxpaint.layout import Box
 from boxpaint.runtime.files import write_whole, written_aside
 
-_SIGNATURE = re.compile(rb"<annotation[\s>/]")
+SIGNATURES = {".xml": signature(rb"<annotation[\s>/]")}
+
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
-
-
-def find(tree: Tree) -> list[Path]:
-    return in_folders_holding(tree.files(".xml"), _SIGNATURE)
+_ROTATED_FIELDS = ("cx", "cy", "w", "h", "angle")  # roLabelImg's, with the angle in radians
 
 
 def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
-    builder = LabelsBuilder()
-    for file in files:
-        root = read_xml(file) if file.stat().st_size else Element("annotation")
-        if root.tag == "annotation":
-            _add_picture(builder, root, file, notes)
-        else:
-            notes.add("XML files that are not annotations, passed over", file)
-    if not tree.is_one_file:
-        for home in dict.fromkeys(file.parent.parent for file in files):
-            _add_split_lists(builder, home)
-    return builder.build()
+    listed = LabelsBuilder()
+    for name, file, split in listed_in_splits(files, tree):
+        listed.add_picture(name, file, split=split)
+    labels = read_each(without_strays(files, _add_file, tree, notes), _add_file, notes)
+    return concatenate([labels, listed.build()])
 
 
 def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int], split: str) -> None:
     stems = []
     for record in records:
-        stems.append(os.fsencode(record.path.stem) + b"\n")
+        stems.append(f"{portable_stem(record.path.stem)}\n".encode())
         root = Element("annotation")
-        _add_texts(root, folder="JPEGImages", filename=record.path.name)
+        _add_texts(root, folder="JPEGImages", filename=portable_stem(record.path.name))
         _add_texts(SubElement(root, "size"), width=record.size[0], height=record.size[1], depth=3)
         for label, corners in record.pixel_boxes():
             thing = SubElement(root, "object")
@@ -54,32 +50,41 @@ def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int],
     write_whole(folder / "ImageSets" / "Main" / f"{split}.txt", b"".join(stems))
 
 
-def _add_picture(builder: LabelsBuilder, root: Element, file: Path, notes: Notes) -> None:
-    width, height = (
-        parse_number(root.findtext(f"size/{side}", "").strip() or "0", file, f"<{side}>")
-        for side in ("width", "height")
-    )
+def _add_file(builder: LabelsBuilder, file: Path, notes: Notes) -> None:
+    root = read_xml(file) if file.stat().st_size else Element("annotation")
+    if root.tag != "annotation":
+        notes.add("XML files that are not annotations, passed over", file)
+        return
+    size = root.find("size")
+    sides = ("" if size is None else size.findtext(side, "").strip() for side in ("width", "height"))
+    width, height = parse_numbers([side or "0" for side in sides], file, "a side in <size>")
     builder.add_picture(paired_name(file, root.findtext("filename", "").strip()), file, (width, height))
-    for thing in root.iterfind("object"):  # direct children only: a <part> is not an object
-        x0, y0, x1, y1 = (
-            parse_number(thing.findtext(f"bndbox/{edge}"), file, f"an object's <bndbox> <{edge}>")
-            for edge in _EDGES
-        )
-        box = x0, y0, x1, y1
-        rotation = thing.findtext("attributes/attribute[name='rotation']/value")  # as CVAT exports it
-        if rotation and (degrees := parse_number(rotation, file, "an object's rotation")):
-            box = box_around_rotated(box, degrees)
-            notes.add(ROTATED, file)
-        builder.add_box(thing.findtext("name", ""), box)
+    for thing in root.findall("object"):  # direct children only: a <part> is not an object
+        builder.add_box(thing.findtext("name", ""), _box(thing, file, notes))
 
 
-def _add_split_lists(builder: LabelsBuilder, home: Path) -> None:
-    for lists in (home / "ImageSets" / "Main", home / "ImageSets"):
-        for file in sorted(lists.glob("[!.]*.txt")):
-            # `cat_val.txt` is a list for one class, and `trainval.txt` is no split of its own.
-            if file.stem.isalpha() and (split := split_of_file(file.stem)):
-                for _, name in read_lines(file):
-                    builder.add_picture(name, file, split=split)
+def _box(thing: Element, file: Path, notes: Notes) -> Box:
+    if (turned := thing.find("robndbox")) is not None:
+        x, y, width, height, radians = _numbers(turned, _ROTATED_FIELDS, file)
+        box, degrees = centred_box(x, y, width, height), math.degrees(radians)
+    else:
+        edges = thing.find("bndbox")
+        x0, y0, x1, y1 = _numbers(Element("bndbox") if edges is None else edges, _EDGES, file)
+        box, degrees = (x0, y0, x1, y1), 0
+        if (attributes := thing.find("attributes")) is not None:  # as CVAT exports a rotation
+            rotation = attributes.findtext("attribute[name='rotation']/value")
+            degrees = parse_number(rotation or "0", file, "an object's rotation")
+    notes.add(ROTATED, file, bool(degrees))
+    return box_around_rotated(box, degrees) if degrees else box
+
+
+def _numbers(parent: Element, tags: tuple[str, ...], file: Path) -> list[float]:
+    try:
+        return [float(parent.findtext(tag, "")) for tag in tags]
+    except ValueError:
+        return [
+            parse_number(parent.findtext(tag), file, f"an object's <{parent.tag}> <{tag}>") for tag in tags
+        ]
 
 
 def _add_texts(parent: Element, **texts: object) -> None:

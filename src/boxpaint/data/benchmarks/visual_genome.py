@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -98,7 +99,7 @@ def read(tree: Tree, notes: Notes) -> tuple[Labels, set[str]]:
         else:
             reason = "benchmark: pictures without 3 to 30 objects and 1 to 30 relationships, left out"
             notes.add(reason, f"{image_id}.jpg")
-    return builder.build(class_ids), set(SPLITS) if len(things) == FULL_SIZE else set()
+    return replace(builder.build(), class_ids=class_ids), set(SPLITS) if len(things) == FULL_SIZE else set()
 
 
 def _read_relationships(file: Path, notes: Notes) -> dict[int | None, list[_Relationship]]:
