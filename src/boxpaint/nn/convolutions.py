@@ -50,7 +50,8 @@ class DownConv(Conv):
 
 def _sum_of_shifts(weight: Tensor) -> Tensor:
     """[.., 3, 3] -> [.., 4, 4]: the kernel laid at each of a 2x2 cell's four places, and summed."""
-    # Not avg_pool2d with padding: on CUDA, its channels-last gradient was wrong until PyTorch 2.14.
-    cells = weight.permute(0, 2, 3, 1).contiguous()  # with channels last, the sums are vectorised
-    cells = F.pad(cells, (0, 0, 1, 0)) + F.pad(cells, (0, 0, 0, 1))
-    return (F.pad(cells, (0, 0, 0, 0, 1, 0)) + F.pad(cells, (0, 0, 0, 0, 0, 1))).permute(0, 3, 1, 2)
+    # As a matrix product. Pooling with padding does the same, but has had a wrong gradient on CUDA.
+    taps = torch.eye(3, dtype=weight.dtype, device=weight.device)
+    spread = F.pad(taps, (0, 0, 1, 0)) + F.pad(taps, (0, 0, 0, 1))  # [4, 3], along one axis
+    cells = torch.kron(spread, spread).expand(weight.shape[0], 16, 9) @ weight.flatten(2).mT
+    return cells.unflatten(1, (4, 4)).permute(0, 3, 1, 2)

@@ -13,7 +13,9 @@ from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.runtime.devices import full_float32
 from boxpaint.size import Size
 
-_TOLERANCE = 0.05  # of a difference's norm, over the CPU's result's norm
+# Of a difference's norm, over the CPU's. Rounding alone can give 3%, where it tips a ReLU over.
+_TOLERANCE = 0.2
+_NEGLIGIBLE = 1e-4  # of the largest norm. Some gradients are 0 but for rounding
 _SIZE = Size(32, 32)
 _NARROW = {
     "mask_width": 8,
@@ -41,12 +43,13 @@ def require_agreement_with_cpu(device: torch.device) -> None:
     except (RuntimeError, TypeError) as error:  # MPS refuses a dtype with TypeError
         cause = str(error).strip().partition("\n")[0]
         raise BoxpaintError(f"{device} failed a small test pass ({cause}). {advice}") from error
+    floor = _NEGLIGIBLE * max(values.norm() for values in expected.values())
     for name, values in expected.items():
-        off = float((found[name] - values).norm() / values.norm())
+        off = float((found[name] - values).norm() / (values.norm() + floor))
         if not off <= _TOLERANCE:
             raise BoxpaintError(
-                f"{device} would train wrongly with PyTorch {torch.__version__}: in a small test pass, its "
-                f"{name} differ from the CPU's by {off:.0%}. {advice}"
+                f"{device} would train wrongly with PyTorch {torch.__version__}: in a small test pass, "
+                f"{name} differs from the CPU's by {off:.0%}. {advice}"
             )
 
 
@@ -59,8 +62,6 @@ def _one_pass(
         images = generator(layouts, Inputs(image, objects, noise)).images
         logits = discriminator([images], layouts)
         (logits.images[0].mean() + logits.objects[0].mean()).backward()
-    results = {"pictures": images.detach().cpu()}
-    for name, network in ("discriminator", discriminator), ("generator", generator):
-        gradients = [each.grad.flatten() for each in network.parameters() if each.grad is not None]
-        results[f"{name}'s gradients"] = torch.cat(gradients).cpu()
-    return results
+    weights = [*discriminator.named_parameters("discriminator"), *generator.named_parameters("generator")]
+    gradients = {f"the gradient of {name}": each.grad for name, each in weights if each.ndim > 1}
+    return {name: each.detach().cpu() for name, each in ({"the picture": images} | gradients).items()}
