@@ -1,5 +1,6 @@
 """How fast datasets are indexed and fed to training. Run it on an idle Linux machine:
 
+python benchmarks/datasets.py formats       every format, first and from the index cache, beside supervision
 python benchmarks/datasets.py index         a COCO file of train2017's size, against json.load
 python benchmarks/datasets.py growth        each format at 10,000 and 100,000 pictures
 python benchmarks/datasets.py batches DATA  the pixel cache against decoding every sample
@@ -21,6 +22,7 @@ from pathlib import Path
 import typer
 from PIL import Image
 
+from boxpaint.formats.index_cache import SETTLING_NANOSECONDS
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
 from boxpaint.layout import Layout, Object
@@ -42,6 +44,60 @@ start = time.perf_counter()
 {}
 print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
+
+
+# supervision's loader for each format that it has one for, with its paths inside the dataset.
+SUPERVISION = {
+    "COCO": ("from_coco", "images", "annotations.json"),
+    "Pascal VOC": ("from_pascal_voc", "images", "Annotations"),
+    "YOLO": ("from_yolo", "images", "labels", "data.yaml"),
+    "LabelMe": ("from_labelme", "images", "images"),
+    "CreateML": ("from_createml", "images", "annotations.json"),
+}
+TIMED = """
+import sys, time
+{setup}
+start = time.{clock}()
+count = {load}
+print(count / (time.{clock}() - start), count)
+"""
+
+
+@app.command()
+def formats(pictures: int = 10_000, cpu_time: bool = False, only: str = "") -> None:
+    """Pictures a second with seven boxes each, as a Markdown table. Imports are not timed."""
+    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    from formats import exports
+
+    draw, size = random.Random(0), (exports.WIDTH, exports.HEIGHT)
+
+    def thing() -> tuple[str, tuple[int, ...]]:
+        x, y = draw.randrange(size[0] - 20), draw.randrange(size[1] - 10)
+        return f"class{draw.randrange(20)}", (x, y, x + draw.randint(2, 20), y + draw.randint(2, 10))
+
+    def rate(setup: str, load: str, folder: Path) -> str:
+        code = TIMED.format(setup=setup, load=load, clock="process_time" if cpu_time else "perf_counter")
+        environment = os.environ | {"BOXPAINT_CACHE": str(folder.parent / "cache")}
+        command = [sys.executable, "-W", "ignore", "-c", code]
+        per_second, count = subprocess.check_output(command, cwd=folder, env=environment).split()
+        assert int(count) == pictures
+        return f"{round(float(per_second), -2):,.0f}"
+
+    scene = {str(number): [thing() for _ in range(7)] for number in range(1, pictures + 1)}
+    print("| Format | First read | Read again | supervision |\n|---|---|---|---|")
+    for name in [only] if only else sorted(exports.EXPORTERS, key=str.lower):
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary) / "dataset"
+            write_pictures(folder / "images", [f"{stem}.jpg" for stem in scene], size)
+            exports.EXPORTERS[name](folder, scene)
+            time.sleep(SETTLING_NANOSECONDS / 1e9)  # files any fresher are not cached
+            ours = "from boxpaint import read_dataset", "len(read_dataset('.').splits['train'])", folder
+            cells = [name, rate(*ours), rate(*ours), ""]
+            if name in SUPERVISION:
+                loader, *paths = SUPERVISION[name]
+                setup = "from supervision import DetectionDataset"
+                cells[-1] = rate(setup, f"len(DetectionDataset.{loader}(*{paths}))", folder)
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 @app.command()
@@ -116,18 +172,26 @@ def start(data: Path, side: int = 128) -> None:
 def measure(title: str, code: str, folder: str, repeats: int) -> tuple[float, float]:
     """Print and return the median seconds and peak megabytes."""
     command = [sys.executable, "-c", MEASURED.format(code), folder]
-    runs = [tuple(map(float, subprocess.check_output(command).split())) for _ in range(repeats)]
+    runs = []
+    for _ in range(repeats):
+        with tempfile.TemporaryDirectory() as cache:  # an empty one, so that each run is a first read
+            output = subprocess.check_output(command, env=os.environ | {"BOXPAINT_CACHE": cache})
+        runs.append(tuple(map(float, output.split())))
     seconds, peak = map(statistics.median, zip(*runs, strict=True))
     megabytes = peak * 1024 / 1e6
     print(f"{title}: {seconds:.2f} s, {megabytes:,.0f} MB", flush=True)
     return seconds, megabytes
 
 
-def write_pictures(folder: Path, count: int) -> list[Path]:
+def numbered(count: int) -> list[str]:
+    return [f"{number:012d}.jpg" for number in range(count)]
+
+
+def write_pictures(folder: Path, names: list[str], size: tuple[int, int] = SIZE) -> list[Path]:
     """Hard links, a thousand to a file: every header is really read, and the disk is spared."""
-    folder.mkdir()
-    Image.new("RGB", SIZE).save(jpeg := io.BytesIO(), "JPEG")
-    files = [folder / f"{number:012d}.jpg" for number in range(count)]
+    folder.mkdir(parents=True)
+    Image.new("RGB", size).save(jpeg := io.BytesIO(), "JPEG")
+    files = [folder / name for name in names]
     for number, file in enumerate(files):
         if number % 1000:
             file.hardlink_to(files[number - number % 1000])
@@ -150,7 +214,7 @@ def write_coco(folder: Path, count: int) -> Path:
             "flickr_url": f"http://farm4.photos.example.org/3188/2662753853_{file.name}",
             "id": number,
         }
-        for number, file in enumerate(write_pictures(folder / "train", count))
+        for number, file in enumerate(write_pictures(folder / "train", numbered(count)))
     ]
     shapes = [
         json.dumps(
@@ -180,7 +244,9 @@ def write_coco(folder: Path, count: int) -> Path:
 def write_label_files(format_name: str, folder: Path, count: int) -> None:
     writer = WRITERS[format_name]
     layout = Layout(objects=[Object(label=CLASSES[at], box=(0.1, at / 10, 0.6, 0.9)) for at in range(7)])
-    records = [Record(file, layout, SIZE) for file in write_pictures(folder / writer.image_folder, count)]
+    records = [
+        Record(file, layout, SIZE) for file in write_pictures(folder / writer.image_folder, numbered(count))
+    ]
     writer.write(folder, records, CLASSES, {})
 
 

@@ -120,9 +120,10 @@ def as_voc(folder, scene):
 
 
 def as_yolo(folder, scene):
-    put(folder / "data.yaml", f"train: images\nnames: {json.dumps(names_in(scene), ensure_ascii=False)}\n")
+    names = names_in(scene)
+    put(folder / "data.yaml", f"train: images\nnames: {json.dumps(names, ensure_ascii=False)}\n")
     for stem, objects in scene.items():
-        put(folder / "labels" / f"{stem}.txt", yolo_text(objects, names_in(scene)))
+        put(folder / "labels" / f"{stem}.txt", yolo_text(objects, names))
 
 
 def as_cvat(folder, scene):
@@ -132,9 +133,10 @@ def as_cvat(folder, scene):
 
 
 def as_labelme(folder, scene):
+    size = {"imageWidth": WIDTH, "imageHeight": HEIGHT}
     for stem, objects in scene.items():
         shapes = [{"label": name, "points": [b[:2], b[2:]], "shape_type": "rectangle"} for name, b in objects]
-        put(folder / "images" / f"{stem}.json", {"shapes": shapes, "imagePath": f"{stem}.jpg"})
+        put(folder / "images" / f"{stem}.json", {"shapes": shapes, "imagePath": f"{stem}.jpg"} | size)
 
 
 def genome_objects(scene):

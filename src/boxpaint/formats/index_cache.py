@@ -18,7 +18,7 @@ from boxpaint.runtime.files import written_aside
 
 Arrays = dict[str, NDArray[Any]]
 
-FEWEST_FILES, FEWEST_BYTES = 1_000, 2**22  # less than both is read afresh
+FEWEST_FILES, FEWEST_BYTES = 1_000, 2**20  # less than both is read afresh
 # File systems round times by up to two seconds, so a second edit that soon could go unnoticed.
 SETTLING_NANOSECONDS = 2 * 10**9
 
