@@ -16,9 +16,9 @@ from boxpaint.errors import BoxpaintError, explain
 from boxpaint.inference.file import MODEL_NAME, read_model
 from boxpaint.runtime.files import (
     StrPath,
-    WriteError,
     require_known_version,
     require_unused_folder,
+    write_errors,
     write_whole,
 )
 from boxpaint.settings import Settings
@@ -157,14 +157,10 @@ class Run:
 
 
 def _append(path: Path, content: bytes) -> None:
-    try:
+    with write_errors(path):
         path.parent.mkdir(exist_ok=True)
         with path.open("ab") as file:
             file.write(content)
-    except OSError as error:
-        raise WriteError(
-            f"{path}: could not be written: {error.strerror}. The same command resumes from the last save."
-        ) from error
 
 
 def _line(entry: dict[str, float]) -> bytes:
