@@ -1,3 +1,4 @@
+import os
 import shutil
 from dataclasses import replace
 
@@ -102,3 +103,13 @@ def test_deep_pictures_share_their_datasets_scale(folder):
     split = replace(read_dataset(folder).splits["train"], files=list(map(str, files)))
     for levels, expected in ((0, 4095), [51, 255]), ((0, 65535), [3, 16]):
         assert load_pixels(replace(split, levels=levels), SIZE).array[:, 0, 0, 0].tolist() == expected
+
+
+def test_only_abandoned_partial_files_are_cleared(folder):
+    load(folder)
+    old, new = (cache_folder() / f"pixels/.{name}.features.7.partial" for name in "ab")
+    old.touch()
+    new.touch()
+    os.utime(old, (0, 0))
+    load(folder)
+    assert (old.exists(), new.exists()) == (False, True)

@@ -42,6 +42,7 @@ class Curriculum(Settings):
         progress: float,
         random: torch.Generator,
     ) -> tuple[Tensor, LayoutBatch]:
+        """The batch of images [B, 3, H, W] and their layouts that training sees at this progress."""
         return images, layouts
 
 

@@ -16,6 +16,7 @@ from boxpaint.data.pixels import load_pixels
 from boxpaint.data.split import Split
 from boxpaint.data.transforms import Transform
 from boxpaint.layout import Box, Layout
+from boxpaint.runtime.cache import writing_cache
 from boxpaint.runtime.files import written_aside
 from boxpaint.size import Size
 
@@ -74,7 +75,7 @@ class Pictures:
 
     def like(self, title: str, file: Path, images: Iterable[Image.Image], samples: int = 1) -> Self:
         """Store other pictures of the same layouts: every first sample, then every second."""
-        with written_aside(file, sync=False) as aside, aside.open("wb") as out:
+        with writing_cache("scratch"), written_aside(file, sync=False) as aside, aside.open("wb") as out:
             out.writelines(image.tobytes() for image in images)
         layouts = [*self.layouts] * samples
         return replace(self, title=title, file=file, rows=np.arange(len(layouts)), layouts=layouts)

@@ -129,14 +129,14 @@ def fit_probe(
         taken = real.take(np.sort(order[:count]))
         return taken if answer is None else taken._replace(labels=np.full_like(taken.labels, answer))
 
-    lessons: list[tuple[BoxTable, Crop]] = [
+    examples: list[tuple[BoxTable, Crop]] = [
         (real, in_context),
         (some(len(order) // 2), softened),
         (_backgrounds(train, real, per_class), in_context),
         (some(per_class // 2, background), emptied),
         (some(3 * per_class // 2, background + 1), smeared),
     ]
-    owners, _, labels = (np.concatenate(each) for each in zip(*(table for table, _ in lessons), strict=True))
+    owners, _, labels = (np.concatenate(each) for each in zip(*(table for table, _ in examples), strict=True))
     used, size = np.unique(owners), parse_size(size)
     if is_decoded:
         pictures = Pictures.of_split("training", train, size, used)
@@ -145,7 +145,7 @@ def fit_probe(
     features = torch.cat(
         [
             features_of(network, pictures, table._replace(owners=used.searchsorted(table.owners)), crop)
-            for table, crop in lessons
+            for table, crop in examples
             if len(table.labels)
         ]
     )

@@ -60,7 +60,7 @@ def build_study(
     positions = random.permutation(in_both)[:pairs].tolist()
     ones, others = (_pictures(source, whole, positions) for source in sources)
     # Each side is on the left in half of the pairs.
-    first_is: list[Side] = ["left" if lot % 2 else "right" for lot in random.permutation(len(positions))]
+    first_is: list[Side] = ["left" if rank % 2 else "right" for rank in random.permutation(len(positions))]
 
     trials = []
     for position, side, one, other in zip(positions, first_is, ones, others, strict=True):
