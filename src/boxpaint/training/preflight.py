@@ -63,5 +63,9 @@ def _one_pass(
         logits = discriminator([images], layouts)
         (logits.images[0].mean() + logits.objects[0].mean()).backward()
     weights = [*discriminator.named_parameters("discriminator"), *generator.named_parameters("generator")]
-    gradients = {f"the gradient of {name}": each.grad for name, each in weights if each.ndim > 1}
+    gradients = {
+        f"the gradient of {name}": each.grad
+        for name, each in weights
+        if each.ndim > 1 and each.grad is not None
+    }
     return {name: each.detach().cpu() for name, each in ({"the picture": images} | gradients).items()}
