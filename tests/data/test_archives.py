@@ -61,3 +61,8 @@ def test_a_damaged_zip_is_refused_every_time(pack, spoil):
     for _ in range(2):
         with pytest.raises(BoxpaintError, match=r"pets\.zip: is not a whole zip"):
             read_dataset(file)
+
+
+def test_a_fault_inside_a_zip_is_not_to_be_corrected_in_the_cache(pack):
+    with pytest.raises(BoxpaintError, match=r"(?s)not under.*copy of what .*pets\.zip holds"):
+        read_dataset(pack(pattern="labels/*"))

@@ -29,6 +29,7 @@ def read(tmp_path):
         "id,image_id,category,cx,cy,w,h\n9,1,cat,30%,30%,40%,40%",
         "image,class,x1,y1,x2,y2,x3,y3,x4,y4\n1.jpg,cat,8,9,20,4,40,9,20,20",
         'image,class,bbox_xywh\n1.jpg,cat,"[8.0, 4.0, 32.0, 16.0]"',
+        f"{HEADER}\n1.jpg,cat,8,4,40,20\nTotal,,8,4,40,20",
         "images/1.jpg,8,4,40,20,cat",
         "sep=;\r\nMy boxes;;;\r\n;;;\r\nFile;Class;Left;Top;Right;Bottom;\r\n"
         "1.jpg; cat ;0,1;0,1;0,5;0,5;\r\n;;;",

@@ -177,6 +177,7 @@ def test_uploads_are_matched_to_their_originals(name, prefix, tmp_path):
     for file in (tmp_path / "export/images").iterdir():
         file.unlink()
         picture(tmp_path / "photos" / f"my cat ({file.stem[-1]}).jpg")
+    picture(tmp_path / "photos/not uploaded.jpg")
     found = contents(read_dataset(tmp_path / "export", tmp_path / "photos"))
     assert found == {f"my cat ({stem})": objects for stem, objects in SCENE.items()}
 
@@ -235,6 +236,13 @@ def test_splits_go_by_their_usual_names(name, split, tmp_path):
     export("CreateML", tmp_path / "trainset", {"1": SCENE["1"]})
     export("CreateML", tmp_path / name, {"2": SCENE["2"]})
     assert "2" in contents(read_dataset(tmp_path), split)
+
+
+@pytest.mark.parametrize("name", ["CSV", "VIA", "Label Studio", "CreateML", "Hugging Face", "CVAT XML"])
+def test_a_split_s_file_that_was_cut_to_nothing_is_an_error(name, tmp_path):
+    put(export(name, tmp_path)[0].with_stem("val"), "")
+    with pytest.raises(BoxpaintError, match=r"val\.\w+: is empty"):
+        read_dataset(tmp_path)
 
 
 def test_a_folder_on_another_drive_has_a_split():

@@ -80,6 +80,15 @@ def test_via_shapes_in_a_project_of_either_version(read, shape, box):
         assert read("project.json", project) == [("cat", box)]
 
 
+def test_via_drops_a_box_with_a_null_and_refuses_an_unknown_shape(read):
+    regions = [via_region(*CAT), via_region(*CAT)]
+    regions[1]["shape_attributes"]["x"] = None
+    assert read("via.json", {"1": {"filename": "1.jpg", "regions": regions}}) == [CAT]
+    regions[1]["shape_attributes"]["name"] = "star"
+    with pytest.raises(BoxpaintError, match="'star'"):
+        read("via.json", {"1": {"filename": "1.jpg", "regions": regions}})
+
+
 def test_via_s_csv(read):
     cells = map(json.dumps, via_region(*CAT).values())
     header = ["#filename", "file_size", "region_shape_attributes", "region_attributes"]

@@ -4,6 +4,7 @@ import pytest
 from formats.exports import SCENE, contents, export, noted, picture, put, yolo_text
 
 from boxpaint import BoxpaintError, read_dataset
+from boxpaint.formats.generated import mark_generated
 
 NAMES = ["cat", "dog"]
 
@@ -160,3 +161,10 @@ def test_a_test_folder_that_the_yaml_omits_is_still_the_test_split(tmp_path):
     (tmp_path / "b").rename(tmp_path / "test")
     dataset = read_dataset(put(tmp_path / "data.yaml", "train: a/images\nnames: [cat, dog]"))
     assert contents(dataset, "test") == {"2": SCENE["2"]}
+
+
+def test_a_generated_folder_stays_out_though_the_yaml_names_it(folder):
+    export("YOLO", folder / "synthetic", dict.fromkeys("abcdefgh", SCENE["1"]))
+    mark_generated(folder / "synthetic")
+    dataset = read_dataset(put(folder / "data.yaml", "train: [images, synthetic/images]\nnames: [cat, dog]"))
+    assert (contents(dataset), noted(dataset, "missing")) == (SCENE, 0)

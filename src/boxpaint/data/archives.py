@@ -4,6 +4,8 @@ import hashlib
 import shutil
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,10 +18,24 @@ MAX_UNPACKED_BYTES = 64 * 2**30
 MAX_MEMBERS = 2_000_000
 
 
-def unpacked(path: Path) -> Path:
-    """The folder in the cache that holds a zip file's content. Any other path is returned as it is."""
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """Yield the folder in the cache that holds a zip file's content, or any other path as it is."""
     if path.suffix.lower() != ".zip" or not path.is_file():
-        return path
+        yield path
+        return
+    folder = _in_cache(path)
+    try:
+        yield folder
+    except BoxpaintError as error:
+        if str(folder) not in str(error):
+            raise
+        raise BoxpaintError(
+            f"{error}\nThat is a copy of what {path} holds. To change it, unpack the zip and give the folder."
+        ) from error
+
+
+def _in_cache(path: Path) -> Path:
     try:
         with _opened(path) as archive:
             members = archive.infolist()

@@ -49,7 +49,9 @@ def traits_of(picture: ImageFile.ImageFile) -> Traits:
         return traits
     size, mode = picture.size, picture.mode
     pages = [page.mode for page in ImageSequence.Iterator(picture) if page.width >= size[0]]
-    if len(pages) > 1 and (len(pages) > 3 or set(pages) != {mode} or not mode.startswith(("L", "I", "F"))):
+    if len(pages) > 1 and (
+        len(pages) > 3 or set(pages) != {mode} or len(picture.getbands()) > 1 or mode in ("1", "P")
+    ):
         raise UnsupportedBandsError(f"{len(pages)} pages")
     picture.seek(0)
     return traits | (Traits.PAGES_AS_CHANNELS if len(pages) > 1 else Traits.MORE_FRAMES)

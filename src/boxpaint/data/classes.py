@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,17 @@ Names = str | Iterable[str]  # each a class's name, or several with commas betwe
 Renames = Mapping[str, str] | Names  # old name to new, or texts such as "cat,dog=pet"
 
 
-def with_chosen_classes(
-    labels: Labels, keep: Names | None, drop: Names | None, rename: Renames | None, notes: Notes
-) -> Labels:
+class ClassChoice(NamedTuple):
+    keep: Names | None
+    drop: Names | None
+    rename: Renames | None
+
+
+def with_chosen_classes(labels: Labels, choice: ClassChoice, notes: Notes) -> Labels:
     """Drop boxes by their class, then rename the rest. Classes that get one name are merged."""
-    if not (keep or drop or rename):
+    if not any(choice):
         return labels
+    keep, drop, rename = choice
     known = list(dict.fromkeys([*labels.classes, *labels.class_ids]))
     new_names: dict[str, str] = {}
     for olds, new in _pairs(rename or {}):

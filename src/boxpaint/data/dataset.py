@@ -1,6 +1,7 @@
 """A dataset of boxed pictures, read from whatever its owner has."""
 
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from boxpaint.data.archives import unpacked
 from boxpaint.data.benchmarks import benchmark_named
-from boxpaint.data.classes import Names, Renames, with_chosen_classes, with_used_classes
+from boxpaint.data.classes import ClassChoice, Names, Renames, with_chosen_classes, with_used_classes
 from boxpaint.data.frames import to_upright_fractions
 from boxpaint.data.headers import measure
 from boxpaint.data.locate import locate, with_unlabelled
@@ -79,10 +80,16 @@ def read_dataset(
     """
     if not _absolute(path).exists():
         raise BoxpaintError(f"{path}: does not exist. Give a dataset's folder, zip file or annotation file.")
-    folder = None if images is None else unpacked(_absolute(images))
-    if folder is not None and not folder.is_dir():
-        raise BoxpaintError(f"{images}: is not a folder. --images takes the folder of the pictures.")
-    data, notes = Tree(unpacked(_absolute(path)), folder), Notes()
+    with ExitStack() as archives:
+        folder = None if images is None else archives.enter_context(unpacked(_absolute(images)))
+        if folder is not None and not folder.is_dir():
+            raise BoxpaintError(f"{images}: is not a folder. --images takes the folder of the pictures.")
+        data = Tree(archives.enter_context(unpacked(_absolute(path))), folder)
+        return _read(Path(path), data, benchmark, ClassChoice(keep, drop, rename))
+
+
+def _read(path: Path, data: Tree, benchmark: str | None, choice: ClassChoice) -> Dataset:
+    notes = Notes()
     if benchmark is not None:
         rules = benchmark_named(benchmark)
         name, by_stem = f"benchmark {benchmark}", False
@@ -108,9 +115,9 @@ def read_dataset(
     labels, stated_split = merge_pictures(labels, by_stem, notes), ""
     if benchmark is None:
         labels, stated_split = with_every_split(labels, data, notes)
-    labels = with_chosen_classes(labels, keep, drop, rename, notes)
+    labels = with_chosen_classes(labels, choice, notes)
     yolo_names = names_in_order(labels.class_ids, keep_numbers=name == "YOLO")
-    labels = with_used_classes(labels, notes, note_unused=not (keep or drop or rename))
+    labels = with_used_classes(labels, notes, note_unused=not any(choice))
 
     splits, comparisons = _splits(labels, levels, notes), {}
     if benchmark is not None:
@@ -119,7 +126,7 @@ def read_dataset(
             key: rules.published[key].compare(len(splits[key]), key in full_splits) for key in splits
         }
     return Dataset(
-        path=Path(path),
+        path=path,
         format=name,
         classes=labels.classes,
         class_ids=labels.class_ids,

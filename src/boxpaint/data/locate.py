@@ -15,6 +15,8 @@ from boxpaint.formats.notes import Notes
 from boxpaint.formats.signatures import by_folder
 from boxpaint.formats.tree import PICTURE_FOLDERS, Tree
 
+_BY_UPLOAD = "pictures matched without Label Studio's upload prefix"
+
 
 def locate(labels: Labels, data: Tree, by_stem: bool, notes: Notes) -> Labels:
     """Labels with paths for names. With `by_stem`, a picture's suffix need not be the one in its name."""
@@ -52,13 +54,15 @@ def _find_originals(paths: list[str], labels: Labels, finder: "_Finder", notes: 
                 path,
             )
             continue
-        notes.add("pictures matched without Label Studio's upload prefix", path)
+        notes.add(_BY_UPLOAD, path)
         for at in entries:
             paths[at] = path
 
 
 def with_unlabelled(labels: Labels, pictures: Tree, are_backgrounds: bool, notes: Notes) -> Labels:
     """Account for the pictures that lie among the labelled ones and that no file names."""
+    # Label Studio writes a file for every picture that it has labelled, so the others were never looked at.
+    are_backgrounds &= _BY_UPLOAD not in notes
     taken = set(labels.pictures)
     others = [file for file in pictures.all_files(*PICTURE_SUFFIXES) if file not in taken]
     folders = set(map(os.path.dirname, taken)) if others else set()

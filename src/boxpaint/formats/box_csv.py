@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +17,13 @@ from boxpaint.formats.notes import ROTATED, Notes
 from boxpaint.formats.parsing import parse_number, parsing, read_lines
 from boxpaint.formats.reading import read_in_splits
 from boxpaint.formats.splits import split_of_file
-from boxpaint.formats.tables import Table, find_header, read_table
+from boxpaint.formats.tables import Rows, Table, find_header, read_table
 from boxpaint.formats.tree import Tree
 
 _LARGEST_FRACTION = 1.5
 _BLANKS = {"", "-", "na", "n/a", "nan", "none", "null"}
+_TOTALS = {"total", "totals", "grand total", "sum", "average"}  # the first cell of a spreadsheet's last row
 _RETINANET = ["filename", "xmin", "ymin", "xmax", "ymax", "class"]  # its files have no header
-
-Rows = list[tuple[int, list[str]]]
 
 
 def _starts_table(cells: list[str]) -> bool:
@@ -49,8 +49,12 @@ def _add_file(builder: LabelsBuilder, file: Path, notes: Notes) -> None:
     columns = columns_of(table.header, file)
     rows_of: dict[tuple[str, str], list[int]] = {}
     rows: Rows = []  # those that have a box
-    for line, cells in table.rows:
-        name, has_box = cells[columns.picture], any(cells[at].lower() not in _BLANKS for at in columns.box)
+    has_total = bool(table.rows) and table.rows[-1][1][0].lower().rstrip(":") in _TOTALS
+    for line, cells in table.rows[: len(table.rows) - has_total]:
+        name, has_box = (
+            cells[columns.picture],
+            not _BLANKS.issuperset(cells[at].lower() for at in columns.box),
+        )
         if not name and has_box:
             raise BoxpaintError(
                 f"{file}, line {line}: names no picture. Fill in {table.header[columns.picture]!r}."
@@ -65,10 +69,11 @@ def _add_file(builder: LabelsBuilder, file: Path, notes: Notes) -> None:
         raise BoxpaintError(
             f"{file}: has no header, and its numbers are not corners. Add a header that names them."
         )
-    sizes, corners = _sizes(rows, columns, boxes, file).tolist(), boxes.tolist()
+    sizes = list(zip(*_sizes(rows, columns, boxes, file).T.tolist(), strict=True))
+    corners = list(zip(*boxes.T.tolist(), strict=True))
     for (name, split), own in rows_of.items():
         # A size that differs between one picture's rows is that of the boxes.
-        stated = {tuple(sizes[at]) for at in own}
+        stated = {sizes[at] for at in own}
         builder.add_picture(name, file, stated.pop() if len(stated) == 1 else (0, 0), split_of_file(split))
         for at in own:
             builder.add_box(names[at], corners[at])
@@ -83,7 +88,7 @@ def _read(file: Path) -> Table:
         )
     if is_header(table.header):
         return table
-    return Table(_RETINANET, 0, [(table.header_line, table.header), *table.rows])
+    return Table(_RETINANET, 0, [(table.header_line, tuple(table.header)), *table.rows])
 
 
 def _is_retinanet_row(cells: list[str]) -> bool:
@@ -96,27 +101,24 @@ def _is_retinanet_row(cells: list[str]) -> bool:
 
 def _numbers(rows: Rows, columns: list[int], file: Path) -> NDArray[np.float64]:
     """[rows, columns]. Decimal commas and percent signs are read, and an empty cell is NaN."""
-    texts = [[cells[at] for at in columns] for _, cells in rows]
+    texts = [cells[at] for _, cells in rows for at in columns]
     try:
-        return np.array(texts, float).reshape(-1, len(columns))
+        return np.fromiter(map(float, texts), float).reshape(-1, len(columns))
     except ValueError:
         pass
     # In 1,024 the comma could be either, unless another number in the table settles it.
     grouped = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
-    marks = {
-        mark for own in texts for text in own for mark in ",." if mark in text and not grouped.fullmatch(text)
-    }
+    marks = {mark for text in texts for mark in ",." if mark in text and not grouped.fullmatch(text)}
     numbers = []
-    for (line, _), own in zip(rows, texts, strict=True):
-        for text in own:
-            place = f"{file}, line {line}"
-            if grouped.fullmatch(text) and text[-4] not in marks and (marks or text[-4] == ","):
-                raise BoxpaintError(
-                    f"{place}: {text} could be a fraction or thousands. Write it without grouping."
-                )
-            digits = "nan" if text.lower() in _BLANKS else text.replace(",", ".").replace("\u2212", "-")
-            number = parse_number(digits.removesuffix("%").removesuffix("px"), place, "a value")
-            numbers.append(number / 100 if text.endswith("%") else number)
+    for at, text in enumerate(texts):
+        place = f"{file}, line {rows[at // len(columns)][0]}"
+        if grouped.fullmatch(text) and text[-4] not in marks and (marks or text[-4] == ","):
+            raise BoxpaintError(
+                f"{place}: {text} could be a fraction or thousands. Write it without grouping."
+            )
+        digits = "nan" if text.lower() in _BLANKS else text.replace(",", ".").replace("\u2212", "-")
+        number = parse_number(digits.removesuffix("%").removesuffix("px"), place, "a value")
+        numbers.append(number / 100 if text.endswith("%") else number)
     return np.array(numbers).reshape(-1, len(columns))
 
 
@@ -128,7 +130,9 @@ def _corners(rows: Rows, columns: Columns, file: Path, notes: Notes) -> NDArray[
             "Give the four corners as x1, y1 to x4, y4, or remove the column to ignore it."
         )
     if len(columns.box) == 1:
-        rows = [(line, re.split(r"[\s,;]+", cells[columns.box[0]].strip("[]() "))) for line, cells in rows]
+        rows = [
+            (line, tuple(re.split(r"[\s,;]+", cells[columns.box[0]].strip("[]() ")))) for line, cells in rows
+        ]
         if odd := [line for line, cells in rows if len(cells) != 4]:
             raise BoxpaintError(
                 f"{file}, line {odd[0]}: the box is not four numbers. Give a row to each box."
@@ -153,10 +157,7 @@ def _sizes(rows: Rows, columns: Columns, boxes: NDArray[np.float64], file: Path)
 
 
 def _class_names(rows: Rows, columns: Columns, table: Table, file: Path, notes: Notes) -> list[str]:
-    # Spreadsheets and pandas write the class 3 as 3.0.
-    options = {
-        at: [re.sub(r"^(\d+)[.,]0+$", r"\1", cells[at]) for _, cells in rows] for at in columns.classes
-    }
+    options = {at: [_plain_class(cells[at]) for _, cells in rows] for at in columns.classes}
     worded = {at: names for at, names in options.items() if not "".join(names).isdecimal()} or options
     if len(set(map(tuple, worded.values()))) > 1:
         raise BoxpaintError(
@@ -168,6 +169,12 @@ def _class_names(rows: Rows, columns: Columns, table: Table, file: Path, notes: 
     if "" in names:
         raise BoxpaintError(f"{file}, line {rows[names.index('')][0]}: a box has no class. Give it one.")
     return names
+
+
+@lru_cache(maxsize=4096)
+def _plain_class(text: str) -> str:
+    """Spreadsheets and pandas write the class 3 as 3.0."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
 
 
 def _as_open_images(labels: Labels, tree: Tree, notes: Notes) -> Labels:

@@ -27,7 +27,15 @@ def is_layout_file(path: StrPath) -> bool:
 
 
 def read_layouts(path: StrPath) -> list[Layout]:
-    return parse_layouts(read_bytes(Path(path)), Path(path))
+    """Read a layout file.
+
+    Args:
+        path: JSON with one layout, or a list of them.
+
+    Returns:
+        The layouts, in order.
+    """
+    return parse_layouts(read_bytes(Path(path).expanduser()), Path(path))
 
 
 def parse_layouts(content: bytes, file: Path) -> list[Layout]:
@@ -45,7 +53,12 @@ def parse_layouts(content: bytes, file: Path) -> list[Layout]:
 
 
 def write_layouts(path: StrPath, layouts: Iterable[Layout]) -> None:
-    """Write a layout file, a line a layout. `layouts` is gone through once."""
+    """Write a layout file, a line a layout.
+
+    Args:
+        path: The file, which is replaced once the new one is whole.
+        layouts: They are gone through once.
+    """
     with written_aside(Path(path)) as aside, aside.open("wb") as out:
         out.write(b"[\n")
         for at, layout in enumerate(layouts):

@@ -66,6 +66,14 @@ def without_strays(files: list[Path], add_file: AddFile, tree: Tree, notes: Note
 
 def read_in_splits(files: list[Path], add_file: AddFile, tree: Tree, notes: Notes) -> Labels:
     """As `read_each`, for files that hold many pictures and may be named after a split."""
+    # A split whose file was cut to nothing must be an error, not a smaller dataset.
+    for file in map(Path, tree.files(*{file.suffix.lower() for file in files})):
+        if (
+            not file.stat().st_size
+            and tree.split_of_file(file)
+            and not tree.pictures.pictures_named(file.name)
+        ):
+            raise BoxpaintError(f"{file}: is empty. Export it again, or remove it.")
     labels = read_each(files, add_file, notes)
     # labelImg writes such a file for each picture, and `test_tube.json` then names no split.
     named = {str(f): "" if tree.pictures.pictures_named(f.name) else tree.split_of_file(f) for f in files}

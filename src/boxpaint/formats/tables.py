@@ -13,6 +13,7 @@ from boxpaint.formats.parsing import read_text
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
 
+Rows = list[tuple[int, tuple[str, ...]]]  # the garbage collector skips tuples of text, which saves time
 IsHeader = Callable[[list[str]], object]
 
 
@@ -20,9 +21,7 @@ IsHeader = Callable[[list[str]], object]
 class Table:
     header: list[str]
     header_line: int
-    rows: list[
-        tuple[int, list[str]]
-    ]  # a line's number, and at least as many stripped cells as the header has
+    rows: Rows  # a line's number, and at least as many stripped cells as the header has
 
 
 def find_header(text: str, is_header: IsHeader) -> tuple[str, int] | None:
@@ -46,14 +45,15 @@ def read_table(file: Path, is_header: IsHeader) -> Table | None:
     try:
         header = [cell.strip() for cell in next(islice(reader, found[1], None))]
         header_line = line = reader.line_num
+        repeated = tuple(header)
         for raw in reader:
-            cells = [cell.strip() for cell in raw] + [""] * (len(header) - len(raw))
+            cells = tuple(map(str.strip, raw)) + ("",) * (len(header) - len(raw))
             if any(cells[len(header) :]):
                 raise BoxpaintError(
                     f"{file}, line {line + 1}: has {len(cells)} values, and the header has {len(header)}. "
                     f"Put quotes around any value that holds a {found[0]!r}."
                 )
-            if any(cells) and cells != header:
+            if any(cells) and cells != repeated:
                 rows.append((line + 1, cells))
             line = reader.line_num
     except csv.Error as error:

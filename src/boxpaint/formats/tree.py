@@ -32,7 +32,7 @@ class Tree:
         self.path, self._images, self._with_generated = path, images, with_generated
         self.is_one_file = path.is_file()
         self.root = path.parent if self.is_one_file else path
-        self.generated: list[str] = []  # the folders left out
+        self.generated: list[str] = []  # the folders left out, once any files have been asked for
         self._walked: set[str] = set()
         self._splits: dict[str, str] = {}
 

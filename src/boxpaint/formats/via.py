@@ -29,18 +29,18 @@ _COLUMNS = ("filename", "regionshapeattributes", "regionattributes")
 
 class _Shape(msgspec.Struct, gc=False):
     name: str = ""
-    x: float = math.nan
-    y: float = math.nan
-    width: float = math.nan
-    height: float = math.nan
-    cx: float = math.nan
-    cy: float = math.nan
-    r: float = math.nan
+    x: float | None = None  # JavaScript writes NaN as null
+    y: float | None = None
+    width: float | None = None
+    height: float | None = None
+    cx: float | None = None
+    cy: float | None = None
+    r: float | None = None
     rx: float | None = None
     ry: float | None = None
-    theta: float = 0  # in radians
-    all_points_x: list[float] = []
-    all_points_y: list[float] = []
+    theta: float | None = None  # in radians
+    all_points_x: list[float | None] = []
+    all_points_y: list[float | None] = []
 
 
 class _Region(msgspec.Struct, gc=False):
@@ -111,10 +111,20 @@ def _text(value: object) -> str:
 
 def _box(shape: _Shape, file: Path, notes: Notes) -> Box | None:
     if shape.name == "rect":
-        return shape.x, shape.y, shape.x + shape.width, shape.y + shape.height
-    notes.add(NO_INSIDE if shape.name not in ("circle", "ellipse", "polygon", "polyline") else ENCLOSED, file)
+        x, y, width, height = _or_nan(shape.x, shape.y, shape.width, shape.height)
+        return x, y, x + width, y + height
+    notes.add(NO_INSIDE if shape.name == "point" else ENCLOSED, file)
     if shape.name in ("circle", "ellipse"):
-        radii = shape.rx or shape.r, shape.ry or shape.r
-        return box_around_ellipse(shape.cx, shape.cy, *radii, math.degrees(shape.theta))
-    # VIA's users often leave an outline open, which makes it a polyline.
-    return enclosing_box(shape.all_points_x, shape.all_points_y) if shape.name.startswith("poly") else None
+        x, y, across, down = _or_nan(shape.cx, shape.cy, shape.rx or shape.r, shape.ry or shape.r)
+        return box_around_ellipse(x, y, across, down, math.degrees(shape.theta or 0))
+    if shape.name in ("polygon", "polyline"):  # an outline that is left open becomes a polyline
+        return enclosing_box(_or_nan(*shape.all_points_x), _or_nan(*shape.all_points_y))
+    if shape.name != "point":
+        raise BoxpaintError(
+            f"{file}: a shape is called {shape.name!r}, as none of VIA's is. Export it again."
+        )
+    return None
+
+
+def _or_nan(*values: float | None) -> list[float]:
+    return [math.nan if value is None else value for value in values]

@@ -139,7 +139,7 @@ def _parse_row(row: str, place: str, is_pose: bool, notes: Notes) -> tuple[str, 
     if max(used) > _LARGEST_FRACTION:
         raise BoxpaintError(
             f"{place}: {max(used):g} looks like pixels. {_ROW_IS}, in fractions of the picture. Convert the "
-            "rows, or put them in one CSV file with the columns filename, class, xmin, ymin, xmax and ymax."
+            "rows, or give as DATA a CSV file with the columns filename, class, xmin, ymin, xmax and ymax."
         )
     if len(values) == 5 and not 0 <= values[4] <= 1:
         raise BoxpaintError(

@@ -24,10 +24,12 @@ _MAY_BE_LIST = re.compile(r"train|val|test|dev|holdout|trn|tst", re.IGNORECASE).
 
 def listed_pictures(configs: Configs, tree: Tree) -> Labels:
     """The pictures of each split, without boxes. They meet their boxes when the pictures are found."""
+    all_texts, generated = tree.all_files(".txt"), tree.generated
     places = [each for file, config in configs.items() for each in _places(file, config)]
     if not places:
-        texts = (Path(file) for file in tree.all_files(".txt") if _MAY_BE_LIST(file.rpartition(os.sep)[2]))
+        texts = (Path(file) for file in all_texts if _MAY_BE_LIST(file.rpartition(os.sep)[2]))
         places = [(split_of_file(file.stem), file) for file in texts if is_picture_list(file)]
+    places = [(split, place) for split, place in places if not any(map(place.is_relative_to, generated))]
     builder = LabelsBuilder()
     # Ultralytics requires a `val`, so a dataset that has none names its training pictures twice.
     for place, split in {place: split for split, place in reversed(places)}.items():
