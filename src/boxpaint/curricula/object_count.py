@@ -26,6 +26,6 @@ class ObjectCount(Curriculum):
         strength = self.strength(progress)
         if strength == 0:
             return images, layouts
-        priorities = torch.rand(len(layouts.spriorities), generator=random, device=images.device)
+        priorities = torch.rand(len(layouts.slots), generator=random, device=images.device)
         ranks = layouts.unpack(1 + priorities).argsort(descending=True).argsort()  # padding, at 0, comes last
         return images, layouts.keeping(ranks <= (1 - strength) * layouts.valid.sum(1, keepdim=True))

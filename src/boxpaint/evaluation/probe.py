@@ -152,7 +152,7 @@ def fit_probe(
 
     answers, targets = np.unique(labels, return_inverse=True)
     weight, bias = fit_linear(features, torch.from_numpy(targets))
-    bias[answers > background] -= math.log(_SMEARED_ODDS)
+    bias[-1] -= math.log(_SMEARED_ODDS)
     references = [F.normalize(features[torch.from_numpy(labels == label)]) for label in range(background)]
     radii = [_radius(each, owners[labels == label]) for label, each in enumerate(references)]
     return Probe(network, dataset.classes, size, answers, weight, bias, references, radii, len(targets))
