@@ -102,7 +102,9 @@ def test_deep_pictures_share_their_datasets_scale(folder):
         Image.fromarray(np.full((8, 8), level, np.uint16)).save(file)
     split = replace(read_dataset(folder).splits["train"], files=list(map(str, files)))
     for levels, expected in ((0, 4095), [51, 255]), ((0, 65535), [3, 16]):
-        assert load_pixels(replace(split, levels=levels), SIZE).array[:, 0, 0, 0].tolist() == expected
+        assert (
+            load_pixels(replace(split, levels=(levels, (0, 1))), SIZE).array[:, 0, 0, 0].tolist() == expected
+        )
 
 
 def test_only_abandoned_partial_files_are_cleared(folder):

@@ -1,6 +1,5 @@
 """The layouts to paint, from a layout file or a dataset, each with the name that its picture will get."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from boxpaint.data.classes import Names, Renames
 from boxpaint.data.dataset import Dataset, read_dataset
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.formats.layout_file import is_layout_file, read_layouts
+from boxpaint.formats.names import portable_stem
 from boxpaint.formats.records import Record
 from boxpaint.layout import Layout
 
@@ -41,11 +41,6 @@ def picture_names(records: Sequence[Record]) -> list[str]:
     if len({stem.casefold() for stem in stems}) == len(stems):  # many file systems ignore case
         return stems
     return [f"{position:05}-{stem}" for position, stem in enumerate(stems)]
-
-
-def portable_stem(stem: str) -> str:
-    """Without control characters and bytes that are not UTF-8, which a label file could not name."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "_", stem)
 
 
 def choose_split(dataset: Dataset, name: str | None) -> str:

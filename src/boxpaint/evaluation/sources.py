@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from boxpaint.data.images import DamagedPictureError, open_rgb, read_header
-from boxpaint.data.named_layouts import portable_stem
 from boxpaint.data.pixels import each_picture
 from boxpaint.data.split import Split
 from boxpaint.data.transforms import Transform
 from boxpaint.errors import BoxpaintError
+from boxpaint.formats.names import portable_stem
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree
 from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents, with_seeds
@@ -98,7 +98,7 @@ class FolderSource:
         self.file_count = len(files)
 
     def commonest_size(self, split: Split) -> Size:
-        headers = (read_header(self.samples[real][0]) for real in split.files)
+        headers = (read_header(self.samples[real][0])[:3] for real in split.files)
         sizes = Counter((height, width) if turn > 4 else (width, height) for width, height, turn in headers)
         try:
             return parse_size(max(sorted(sizes), key=sizes.__getitem__))

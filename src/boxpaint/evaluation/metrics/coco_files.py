@@ -15,6 +15,7 @@ from boxpaint.evaluation.scoring import Scoring
 from boxpaint.evaluation.sources import FolderSource
 from boxpaint.formats import coco
 from boxpaint.formats.parsing import read_json
+from boxpaint.formats.readers import label_files
 from boxpaint.formats.tree import Tree
 
 _MOST_OUTSIDE = 0.02  # of detections' centres
@@ -111,7 +112,7 @@ def _pictures(file: Path, scoring: Scoring, written: set[coco.Id]) -> dict[str, 
     if not written <= stems.keys():  # names in quotes can mean nothing else
         folders = [scoring.source.path] if isinstance(scoring.source, FolderSource) else []
         trees = map(Tree, [scoring.dataset.path.expanduser(), *folders])
-        listings = [listing for tree in trees for listing in coco.find(tree)]
+        listings = [listing for tree in trees for listing in label_files(tree).get("COCO", ())]
     numberings = {"the pictures' names": by_name}
     for listing in listings:
         images = read_json(listing, _Listing, "a COCO file").images
