@@ -11,7 +11,7 @@ from boxpaint.curricula.blur import WholeBlur
 from boxpaint.curricula.choices import AnyCurriculum
 from boxpaint.curricula.class_difficulty import ClassDifficulty
 from boxpaint.curricula.object_count import ObjectCount
-from boxpaint.training.presets import PRESETS
+from boxpaint.registry import PRESETS
 
 CLASSES = ["sun", "tree", "sky"]
 
