@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from boxpaint import Layout, Object
-from boxpaint.drawing import draw_layout, draw_masks
+from boxpaint.drawing import contact_sheet, distinct_colour, draw_layout, draw_masks, legend_of
 
 
 def drawn(label):
@@ -14,6 +14,16 @@ def drawn(label):
 @pytest.mark.parametrize(("one", "other"), [("é", "ë"), ("кот", "кит"), ("δ", "θ")])
 def test_names_beyond_ascii_have_their_own_letters(one, other):
     assert drawn(one) != drawn(other)
+
+
+def test_names_that_would_hide_objects_go_to_a_legend():
+    boxes = [(x / 10, y / 10, x / 10 + 0.1, y / 10 + 0.1) for x in range(3, 6) for y in range(3, 6)]
+    crowd = Layout(objects=[Object(label="platelet", box=box) for box in boxes])
+    tile = draw_layout(crowd, ["platelet"], (192, 192))
+    is_colour = (np.asarray(tile) == distinct_colour(0)).all(2)
+    assert is_colour[58:114, 58:114].mean() < 0.15  # outlines alone
+    assert legend_of([tile]) == {"platelet": distinct_colour(0)}
+    assert (np.asarray(contact_sheet([[tile]]))[200:] == distinct_colour(0)).all(2).any()
 
 
 def test_masks_are_black_where_no_object_is():

@@ -3,7 +3,7 @@
 import base64
 import colorsys
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -16,6 +16,7 @@ from boxpaint.layout import Layout
 from boxpaint.runtime.files import written_aside
 
 Colour = tuple[int, int, int]
+Corners = NDArray[np.float64]  # in pixels
 
 _PAPER: Colour = (255, 255, 255)
 _CANVAS: Colour = (243, 243, 240)
@@ -23,6 +24,9 @@ _INK: Colour = (30, 30, 30)
 _LEAST_TILE_SIDE, _MOST_TILE_SIDE = 192, 640
 _GAP = 4
 _HEADING_HEIGHT = 20
+_MOST_NAMED = 12  # boxes in a picture: with more, names would be all that one sees
+_MOST_HIDDEN = 0.08  # of a box's area, by a name
+_LEGEND = "legend"  # the key in a tile's `info`
 
 
 def distinct_colour(index: int) -> Colour:
@@ -42,24 +46,54 @@ def as_tile(picture: Image.Image) -> Image.Image:
 
 
 def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> Image.Image:
-    """A copy of `picture` with each box outlined and named in its class's colour."""
+    """A copy of `picture` with each box outlined in its class's colour, and named where there is room.
+
+    A name hides no other box or name. `legend_of` gives the colours of the classes that went without one.
+    """
     drawn = picture.convert("RGB")
     pen = ImageDraw.Draw(drawn, "RGBA")
-    right, bottom = drawn.width - 1, drawn.height - 1
-    marks = [
-        (each.label, distinct_colour(classes.index(each.label)), np.multiply(each.box, (right, bottom) * 2))
-        for each in layout.objects
-    ]
-    for _, colour, corners in marks:
-        pen.rectangle(corners.tolist(), fill=(*colour, 24), outline=colour)
-    for label, colour, corners in marks:  # after every box, so that no outline crosses a name
-        *_, text_width, text_height = pen.textbbox((0, 0), label, font=_font(9))
-        x, y = min(corners[0], max(right - text_width - 2, 0)), corners[1]
-        if corners[3] - y < 2 * text_height:  # the name would hide so small a box
-            y = y - text_height - 2 if y > text_height + 2 else corners[3] + 1
-        pen.rectangle((x, y, x + text_width + 2, y + text_height + 1), fill=colour)
-        pen.text((x + 1, y), label, fill=_PAPER, font=_font(9))
+    labels = [each.label for each in layout.objects]
+    colours = {label: distinct_colour(classes.index(label)) for label in set(labels)}
+    corner = np.subtract(drawn.size, 1)
+    boxes = np.reshape([each.box for each in layout.objects], (-1, 4)) * np.tile(corner, 2)
+    for label, box in zip(labels, boxes, strict=True):
+        pen.rectangle(box.tolist(), fill=(*colours[label], 24), outline=colours[label])
+    tags, unnamed = np.empty((0, 4)), {}
+    for label, box in zip(labels, boxes, strict=True):  # after every box, so that no outline crosses a name
+        size = np.add(pen.textbbox((0, 0), label, font=_font(9))[2:], (2, 1))
+        tag = _place_for_tag(box, size, corner, boxes, tags) if len(boxes) <= _MOST_NAMED else None
+        if tag is None:
+            unnamed[label] = colours[label]
+            continue
+        tags = np.vstack([tags, tag])
+        pen.rectangle(tag.tolist(), fill=colours[label])
+        pen.text((tag[0] + 1, tag[1]), label, fill=_PAPER, font=_font(9))
+    drawn.info = {_LEGEND: unnamed}
     return drawn
+
+
+def _place_for_tag(
+    box: Corners, size: Corners, corner: Corners, boxes: Corners, tags: Corners
+) -> Corners | None:
+    """Inside the box, above it or below it: the first place that hides little of any box, and no tag."""
+    x = min(box[0], corner[0] - size[0])
+    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
+    for y in box[1], box[1] - size[1] - 1, box[3] + 1:
+        tag = np.array([x, y, x + size[0], y + size[1]])
+        in_frame = min(x, y) >= 0 and tag[3] <= corner[1]
+        if in_frame and (_shared(tag, boxes) <= _MOST_HIDDEN * areas).all() and not _shared(tag, tags).any():
+            return tag
+    return None
+
+
+def _shared(box: Corners, others: Corners) -> Corners:
+    """[N]: the area that a box has in common with each of `others` [N, 4]."""
+    return (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(min=0).prod(1)
+
+
+def legend_of(tiles: Iterable[Image.Image]) -> dict[str, Colour]:
+    """The classes whose boxes `draw_boxes` had no room to name on some of `tiles`, with their colours."""
+    return dict(sorted({pair for tile in tiles for pair in tile.info.get(_LEGEND, {}).items()}))
 
 
 def draw_layout(layout: Layout, classes: Sequence[str], size: tuple[int, int]) -> Image.Image:
@@ -77,7 +111,10 @@ def draw_masks(masks: NDArray[np.float32], colours: Sequence[Colour] | None = No
 def contact_sheet(
     groups: Sequence[Sequence[Image.Image]], headings: Sequence[str] = (), columns: int = 8
 ) -> Image.Image:
-    """Tiles in a grid about `columns` wide. A group's tiles stay side by side, under `headings`."""
+    """Tiles in a grid about `columns` wide. A group's tiles stay side by side, under `headings`.
+
+    Classes that the tiles leave unnamed get a legend at the foot.
+    """
     cell_width = max(tile.width for group in groups for tile in group) + _GAP
     cell_height = max(tile.height for group in groups for tile in group) + _GAP
     group_length = max(map(len, groups))
@@ -85,7 +122,10 @@ def contact_sheet(
     across = min(max(columns // group_length, 1), len(groups))
     top = _HEADING_HEIGHT if headings else _GAP
     rows = -(-len(groups) // across)
-    sheet = Image.new("RGB", (across * group_width - _GAP, top + rows * cell_height), _PAPER)
+    width, foot = across * group_width - _GAP, top + rows * cell_height
+    legend = _draw_legend(legend_of(tile for group in groups for tile in group), width)
+    sheet = Image.new("RGB", (width, foot + legend.height), _PAPER)
+    sheet.paste(legend, (0, foot))
     pen = ImageDraw.Draw(sheet)
     for index, group in enumerate(groups):
         row, left = index // across, _GAP + index % across * group_width
@@ -94,6 +134,22 @@ def contact_sheet(
         for place, heading in enumerate(headings if row == 0 else ()):
             pen.text((left + place * cell_width, 2), heading, fill=_INK, font=_font(12))
     return sheet
+
+
+def _draw_legend(colours: Mapping[str, Colour], width: int) -> Image.Image:
+    places, x, y = [], _GAP, 0
+    for label in colours:
+        length = round(_font(12).getlength(label)) + 30
+        if x > _GAP and x + length > width:
+            x, y = _GAP, y + _HEADING_HEIGHT
+        places.append((x, y))
+        x += length
+    legend = Image.new("RGB", (width, y + _HEADING_HEIGHT if places else 0), _PAPER)
+    pen = ImageDraw.Draw(legend)
+    for (label, colour), (x, y) in zip(colours.items(), places, strict=True):
+        pen.rectangle((x, y + 4, x + 10, y + 14), fill=colour)
+        pen.text((x + 15, y + 2), label, fill=_INK, font=_font(12))
+    return legend
 
 
 def save_sheet(sheet: Image.Image, path: Path) -> None:

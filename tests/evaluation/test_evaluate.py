@@ -203,6 +203,8 @@ def test_the_report_stands_alone_and_keeps_names_as_text(cli, copies, dataset, o
     for number, category in enumerate(document["categories"]):
         category["name"] = f"{hostile}{number}"
     (data / "annotations.json").write_text(json.dumps(document))
+    for file in copies.iterdir():  # so that some classes fall short, and are named
+        Image.new("RGB", (32, 32)).save(file)
     arguments = "evaluate", copies, data, "--size=32", "--out", tmp_path / "report.html", *options
     code, out, _ = cli(*arguments)
     assert code == 0
@@ -216,7 +218,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(cli, copies, dataset, o
     )
     page.handle_data = texts.append
     page.feed(written := (tmp_path / "report.html").read_text(encoding="utf-8"))
-    assert "table" in tags
+    assert "Are the pictures new?" in texts
     assert "script" not in tags
     assert len(sources) >= 3 * 5
     assert all(source.startswith("data:image/png") for source in sources)

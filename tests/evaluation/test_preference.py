@@ -1,7 +1,9 @@
 import base64
 import io
+import itertools
 import json
 import re
+import shutil
 
 import pytest
 from PIL import Image
@@ -77,17 +79,51 @@ def test_answers_that_would_skew_the_result_are_refused(cli, study, changes, cau
     assert (code, cause in messages) == (2, True)
 
 
-def test_a_participant_answers_in_a_browser_and_is_tallied(browser, cli, study):
+def test_two_participants_answer_in_a_browser_and_are_tallied(browser, cli, study):
     first_is = json.loads((study / "key.json").read_bytes())["first_is"]
-    page = browser.new_page(offline=True)
-    page.goto((study / "study.html").as_uri())
-    page.click("#left")
-    page.click("#back")
+    context, seconds = browser.new_context(offline=True), itertools.count(1)
+
+    def opened():
+        page = context.new_page()
+        page.goto((study / "study.html").as_uri())
+        return page
+
+    def click(target, **options):
+        context.clock.set_fixed_time(next(seconds))  # a second after the last
+        page.click(target, **options)
+
+    def finish(keys):
+        for side in keys:
+            page.keyboard.press("ArrowRight" if side == "left" else "ArrowLeft")
+        with page.expect_download() as saving:
+            click("#save")
+        return saving.value.path()
+
+    page = opened()
+    click("#left")
+    click("#back")
     for side in first_is[:4]:
-        page.click(f"#{side}")
-    page.reload()
-    for side in first_is[4:]:
-        page.keyboard.press("ArrowRight" if side == "left" else "ArrowLeft")
-    with page.expect_download() as saving:
-        page.click("#save")
-    assert json.loads(cli("tally", study, saving.value.path(), "--json")[1])["mean"] == 0.4
+        click(f"#{side}", click_count=2)
+        page.click(f"#{side}")  # a double tap on a phone comes as two single clicks
+    page.dispatch_event("body", "keydown", {"key": "ArrowLeft", "altKey": True})
+    assert page.locator("#pair :focus").count() == 0
+    page.close()
+    page = opened()
+    files = [finish(first_is[4:])]
+    click("#next")
+    files.append(finish(first_is))
+    assert list(json.loads(cli("tally", study, *files, "--json")[1])["shares"].values()) == [0.4, 0]
+    context.close()
+
+
+def test_class_names_reach_the_page_as_text(browser, cli, scenes, tmp_path):
+    name, data = "\u732b</script><b>", shutil.copytree(scenes, tmp_path / "data")
+    document = json.loads((data / "annotations.json").read_text())
+    for number, category in enumerate(document["categories"]):
+        category["name"] = f"{name}{number}"
+    (data / "annotations.json").write_text(json.dumps(document))
+    pictures, out = data / "images", tmp_path / "study"
+    assert cli("study", pictures, pictures, data, "--out", out, "--question", "alignment")[0] == 0
+    with browser.new_page() as page:
+        page.goto((out / "study.html").as_uri())
+        assert page.text_content("#legend span").startswith(name)

@@ -87,6 +87,7 @@ def evaluate(
         networks=networks,
         sides=sides,
         detections=detections,
+        blurred=out is not None,
         device=device,
     )
     show(json.dumps(evaluation.as_json(), indent=2) if as_json else evaluation)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ from boxpaint.data.split import Split
 from boxpaint.drawing import as_tile, draw_layout
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.evaluation.extractors import KINDS
+from boxpaint.evaluation.meanings import BLUR_HARMS
 from boxpaint.evaluation.metrics.table import METRICS, metric_named
 from boxpaint.evaluation.pictures import some_of
 from boxpaint.evaluation.protocols import PROTOCOLS, Protocol
-from boxpaint.evaluation.result import Evaluation, Gallery
+from boxpaint.evaluation.result import Evaluation, Gallery, Score
 from boxpaint.evaluation.scoring import Scoring
 from boxpaint.evaluation.sources import FolderSource, ModelSource, open_source
 from boxpaint.evaluation.splits import scored_split
@@ -28,7 +30,7 @@ from boxpaint.runtime.terminal import say
 from boxpaint.size import MAX_SIDE, Size, SizeLike, parse_size
 
 MOST_SAMPLES = 100
-_SHOWN = 12
+_SHOWN = 6
 
 
 def evaluate(
@@ -46,6 +48,7 @@ def evaluate(
     sides: Mapping[str, int] | None = None,
     detections: StrPath | None = None,
     latents: Latents | None = None,
+    blurred: bool = False,
     device: DeviceLike = None,
 ) -> Evaluation:
     """Score a model, or a folder of pictures named like the dataset's, against the real pictures.
@@ -63,6 +66,7 @@ def evaluate(
         sides: another input size for any network, such as `{"tv-inception": 160}`. It renames the scores.
         detections: a COCO results file, to score in place of a detector's output.
         latents: passed to `Model.paint`, with the scored layouts, once for each sample.
+        blurred: also score heavily blurred real pictures, which gives the report its scale.
         device: default a GPU, if there is one.
 
     Returns:
@@ -132,7 +136,7 @@ def evaluate(
             if role := metric_named(name).role:
                 scoring.network(role)
         say(f"Scoring {len(scored):,} layouts x {count} at {side} on {device}: {', '.join(scoring.metrics)}.")
-        entries = [score for name in scoring.metrics for score in metric_named(name).score(scoring)]
+        entries = [score for name in scoring.metrics for score in _scores(scoring, name, blurred)]
         setup = {
             "protocol": protocol,
             "source": "a model" if isinstance(model, Model) else os.fspath(model),
@@ -146,6 +150,14 @@ def evaluate(
             "device": str(device),
         }
         return Evaluation(setup, entries, notes, _samples(scoring))
+
+
+def _scores(scoring: Scoring, name: str, with_blurred: bool) -> list[Score]:
+    metric = metric_named(name)
+    scores = metric.score(scoring)
+    anchors = metric.score(scoring.blurred) if with_blurred and name in BLUR_HARMS else []
+    blurred = {each.name: each.value for each in anchors}
+    return [replace(each, metric=name, blurred=blurred.get(each.name)) for each in scores]
 
 
 def _metrics(names: Sequence[str] | None, rules: Protocol, with_detection: bool) -> tuple[list[str], bool]:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from boxpaint.drawing import data_url
-from boxpaint.evaluation.result import Evaluation, Gallery
+from boxpaint.drawing import data_url, legend_of
+from boxpaint.evaluation.meanings import findings, meaning, standing
+from boxpaint.evaluation.result import Evaluation, Gallery, Score, number
 from boxpaint.runtime.files import write_whole
 
 _WORST_CLASSES = 15
@@ -19,34 +20,89 @@ _HEAD = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Boxpaint scores</title>
 <style>
-body { font: 15px/1.5 system-ui, sans-serif; max-width: 80rem; margin: 2rem auto; padding: 0 1rem; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { text-align: left; padding: .25rem 1.5rem .25rem 0; border-bottom: 1px solid #8884; }
-figure { display: inline-block; margin: 0 1rem 1rem 0; }
-figcaption { font-size: 13px; overflow-wrap: anywhere; }
-img { margin-right: 2px; vertical-align: top; }
+body { font: 15px/1.5 system-ui, sans-serif; max-width: 70rem; margin: 1.5rem auto; padding: 0 1rem;
+  color: #1d1d24; overflow-wrap: anywhere; font-variant-numeric: tabular-nums; }
+h1, h3, p, figure { margin: 0 0 .5rem; }
+h3 { font-size: 1rem; margin: 0; }
+small, figcaption { font-size: 13px; color: #62626e; }
+.grid { display: grid; gap: 1rem 1.5rem;
+  grid-template-columns: repeat(auto-fill, minmax(min(100%, var(--least)), 1fr)); }
+.cards { --least: 19rem; margin: 1rem 0; }
+.cards > div { padding: .75rem 1rem; border: 1px solid #dcdce2; border-radius: 10px; }
+.tiles { display: grid; grid-auto-flow: column; grid-auto-columns: minmax(0, 1fr); gap: 3px; }
+.tiles img { display: block; width: 100%; }
+.scale { position: relative; height: 8px; margin: .75rem 0 .4rem; border-radius: 4px;
+  background: linear-gradient(to right, #e9b0a8, #eee3a8, #a8dab5); }
+.scale i { position: absolute; top: -4px; width: 4px; height: 16px; margin-left: -2px; background: #1d1d24; }
+.values { display: flex; justify-content: space-between; gap: .5rem; font-size: 13px; }
+.swatch { display: inline-block; width: .7em; height: .7em; margin-right: .3em; }
+.legend span { display: inline-block; margin-right: 1rem; }
+table { display: block; overflow-x: auto; overflow-wrap: normal; border-collapse: collapse; font-size: 14px; }
+th, td { text-align: left; padding: .25rem .75rem .25rem 0; border-bottom: 1px solid #8884; }
 </style>
 <h1>Boxpaint scores</h1>
 """
+_SCALE = (
+    "Each bar runs from real pictures under heavy blur, on the left, to sharp real pictures, on the right. "
+    "The mark is this model. The words are a rough reading of it, so trust your eyes too."
+)
+_RANKING = "Classes that score below their real objects. A gap that rests on few boxes is ranked lower."
 
 
 def write_report(evaluation: Evaluation, path: Path) -> None:
-    setup, (heading, *rows) = evaluation.setup, evaluation.table()
-    counts = (
-        ", ".join(f"{name} {count:,}" for name, count in each.counts.items()) for each in evaluation.entries
-    )
-    parts = [
-        _text("p", f"{setup['source']} on {setup['dataset']}"),
-        _text("p", evaluation.heading()),
-        _table([(*heading, "counts"), *((*row, each) for row, each in zip(rows, counts, strict=True))]),
-        _text("p", "The column “real” is what real pictures score in place of the generated ones."),
-        *(_text("p", note) for note in evaluation.remarks()),
+    """Write a plain summary, sample pictures, and then each score with its meaning.
+
+    Args:
+        evaluation: scored with `blurred=True`, without which the scores have no scale and no summary.
+        path: of the HTML file.
+    """
+    entries = evaluation.entries
+    summary = [
+        _text("h3", question) + _text("p", answer) + _scale(score)
+        for question, answer, score in findings(entries)
     ]
-    for table in evaluation.worst_classes(_WORST_CLASSES):
-        parts += [_text("h2", f"Worst classes by {table[0][1]}"), _table(table)]
-    galleries = [*(each.gallery for each in evaluation.entries), evaluation.samples]
-    parts += [_gallery(each) for each in galleries if each]
+    parts = [_text("p", "{source} on {dataset}".format_map(evaluation.setup)), _cards(summary)]
+    parts += [_text("small", _SCALE)] * any(standing(each) is not None for each in entries)
+    parts.append(_gallery(evaluation.samples))
+    for heading, *rows in evaluation.worst_classes(_WORST_CLASSES):
+        table = _table([(heading[0], "generated", *heading[2:]), *rows])
+        parts += [_text("h2", f"Weakest classes by {heading[1]}"), _text("p", _RANKING), table]
+    parts += [_gallery(each.gallery) for each in entries if each.gallery and each.gallery.rows]
+    parts += [
+        _text("h2", "Every score"),
+        _text("p", evaluation.heading()),
+        _cards(list(map(_score, entries))),
+    ]
+    parts += [_text("p", note) for note in evaluation.remarks()]
     write_whole(path, (_HEAD + "\n".join(parts)).encode(errors="replace"))  # file names need not be text
+
+
+def _cards(contents: Sequence[str]) -> str:
+    return f'<div class="grid cards">{"".join(f"<div>{each}</div>" for each in contents)}</div>'
+
+
+def _score(score: Score) -> str:
+    values = {"blurred": score.blurred, "generated": score.value, "real": score.real}
+    shown = (
+        _text("b" if name == "generated" else "span", f"{name} {number(value)}")
+        for name, value in values.items()
+        if value is not None
+    )
+    counts = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in score.counts.items())
+    network = f" Network: {score.network['source']}." if score.network else ""
+    return (
+        _text("h3", score.name)
+        + _text("p", f"{meaning(score)} {score.better.capitalize()} is better.")
+        + _scale(score)
+        + f'<p class="values">{"".join(shown)}</p>'
+        + _text("small", f"Counts: {counts}.{network}")
+    )
+
+
+def _scale(score: Score) -> str:
+    if (place := standing(score)) is None:
+        return ""
+    return f'<div class="scale"><i style="left: {min(max(place, 0), 1):.1%}"></i></div>'
 
 
 def _text(tag: str, text: str) -> str:
@@ -60,16 +116,23 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _gallery(gallery: Gallery) -> str:
+    """Every picture says what it is, since a heading would scroll out of sight."""
     figures = (
-        f"<figure>{''.join(map(_image, images))}{_text('figcaption', caption)}</figure>"
+        f'<figure><div class="tiles">{"".join(map(_tile, images, gallery.columns))}</div>'
+        f"{_text('figcaption', caption)}</figure>"
         for caption, images in gallery.rows
     )
+    legend = (
+        f'<span><i class="swatch" style="background: rgb{colour}"></i>{escape(label)}</span>'
+        for label, colour in legend_of(image for _, images in gallery.rows for image in images).items()
+    )
+    least = sum(image.width for image in gallery.rows[0][1])
     return (
         _text("h2", gallery.title)
-        + _text("p", f"From the left: {', '.join(gallery.columns)}.")
-        + "".join(figures)
+        + f'<p class="legend">{"".join(legend)}</p>'
+        + f'<div class="grid" style="--least: {0.9 * least:.0f}px">{"".join(figures)}</div>'
     )
 
 
-def _image(image: Image.Image) -> str:
-    return f'<img alt="" src="{data_url(image)}">'
+def _tile(image: Image.Image, kind: str) -> str:
+    return f'<div>{_text("small", kind)}<img alt="" src="{data_url(image)}"></div>'

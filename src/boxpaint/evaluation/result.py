@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from PIL import Image
 
+_PRIOR_BOXES = 10
+
 
 @dataclass(frozen=True)
 class Gallery:
@@ -26,6 +28,8 @@ class Score:
     counts: dict[str, int]
     details: dict[str, Any] = field(default_factory=dict)
     gallery: Gallery | None = None
+    metric: str = ""  # its name in `METRICS`, which `evaluate` fills in
+    blurred: float | None = None  # what heavily blurred real pictures score, if that was asked for
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,9 @@ class Evaluation:
         }
 
     def as_json(self) -> dict[str, Any]:
-        scores = {"scores": self.scores, "real": self.real}
+        scores: dict[str, Any] = {"scores": self.scores, "real": self.real}
+        if blurred := {each.name: each.blurred for each in self.entries if each.blurred is not None}:
+            scores["blurred"] = blurred
         return scores | self.setup | {"details": self.details, "notes": self.notes}
 
     def heading(self) -> str:
@@ -73,17 +79,17 @@ class Evaluation:
         ]
 
     def worst_classes(self, count: int) -> list[list[tuple[str, ...]]]:
-        """A table for each score that is given by class. The worst fall furthest short of real pictures."""
+        """A table for each score that is given by class, unless no class falls short of real pictures."""
         tables: list[list[tuple[str, ...]]] = []
         for each in self.entries:
             if "classes" in each.details and "-filtered" not in each.name:
-                ranked = sorted(each.details["classes"].items(), key=lambda item: shortfall(item[1]))
-                rows = [
-                    (name, number(own["score"]), number(own["real"]), own.get("mistaken_for") or "")
-                    for name, own in ranked[:count]
-                ]
-                heading = "class", each.name, "real", "taken for" * any(row[3] for row in rows)
-                tables.append([heading, *rows])
+                rows: list[tuple[str, ...]] = []
+                for name in worst_first(each.details["classes"])[:count]:
+                    own = each.details["classes"][name]
+                    values = number(own["score"]), number(own["real"]), f"{own['boxes']:,}"
+                    rows.append((name, *values, own.get("mistaken_for") or ""))
+                heading = "class", each.name, "real", "boxes", "taken for" * any(row[4] for row in rows)
+                tables += [[heading, *rows]] if rows else []
         return tables
 
     def remarks(self) -> list[str]:
@@ -101,8 +107,15 @@ class Evaluation:
     __repr__ = __str__
 
 
-def shortfall(class_details: dict[str, Any]) -> float:
-    return class_details["score"] - (class_details["real"] or 0)
+def worst_first(classes: dict[str, dict[str, Any]]) -> list[str]:
+    """The classes that score below real pictures, by how far. A gap that rests on few boxes counts less."""
+
+    def gap(name: str) -> float:
+        own = classes[name]
+        real = 1 if own["real"] is None else own["real"]
+        return (real - own["score"]) * own["boxes"] / (own["boxes"] + _PRIOR_BOXES)
+
+    return sorted((name for name in classes if gap(name) > 0), key=gap, reverse=True)
 
 
 def number(value: float | None) -> str:

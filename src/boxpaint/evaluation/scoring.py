@@ -1,13 +1,14 @@
 """All that one evaluation's metrics share. Each thing is made when first asked for, and only once."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from PIL import ImageFilter
 
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
@@ -18,6 +19,8 @@ from boxpaint.evaluation.sources import FolderSource, ModelSource
 from boxpaint.size import Size
 
 Made = TypeVar("Made")
+
+_BLUR_SHARE = 1 / 24  # of the shorter side, as the Gaussian's sigma: colours stay, and shapes go
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Scoring:
     sides: Mapping[str, int]
     detections: Path | None
     scratch: Path
+    stand_in: Pictures | None = None  # scored in place of the generated pictures
     _made: dict[str, Any] = field(default_factory=dict)
 
     def once(self, name: str, make: Callable[[], Made]) -> Made:
@@ -62,7 +66,16 @@ class Scoring:
 
     @cached_property
     def generated(self) -> Pictures:
-        return self._stored.take(range(len(self.split) * self.samples))
+        return self.stand_in or self._stored.take(range(len(self.split) * self.samples))
+
+    @cached_property
+    def blurred(self) -> "Scoring":
+        """The same scoring of heavily blurred real pictures, which shows what a bad score is."""
+        blur = ImageFilter.GaussianBlur(_BLUR_SHARE * min(self.size))
+        pictures = self.real.like(
+            "blurred", self.scratch / "blurred.rgb", (p.filter(blur) for p in self.real)
+        )
+        return replace(self, stand_in=pictures)
 
     def sample(self, index: int) -> Pictures:
         """One picture of each layout."""

@@ -7,16 +7,17 @@ import numpy as np
 from boxpaint.evaluation.metrics.base import Metric, score_name
 from boxpaint.evaluation.pictures import crops
 from boxpaint.evaluation.probe import fit_probe, mean_accuracy
-from boxpaint.evaluation.result import Gallery, Score, shortfall
+from boxpaint.evaluation.result import Gallery, Score, worst_first
 from boxpaint.evaluation.scoring import Scoring
 
 _JUDGED_PER_CLASS = 250
-_SHOWN_CLASSES, _SHOWN_CROPS = 6, 4
+_SHOWN_CLASSES, _SHOWN_CROPS = 4, 3
 
 
 def _scores(scoring: Scoring) -> list[Score]:
     # Not ResNet-18, which a generator may have learned to please in training.
-    probe = fit_probe(scoring.dataset, scoring.size, network=scoring.network("dinov2"))
+    network = scoring.network("dinov2")
+    probe = scoring.once("probe", lambda: fit_probe(scoring.dataset, scoring.size, network=network))
     generated, real = (probe.judge(each, _JUDGED_PER_CLASS) for each in (scoring.generated, scoring.real))
     classes = {
         name: {
@@ -46,13 +47,12 @@ def _scores(scoring: Scoring) -> list[Score]:
 
 def _worst_crops(scoring: Scoring, classes: dict[str, dict[str, Any]]) -> Gallery:
     rows = []
-    for name in sorted(classes, key=lambda name: shortfall(classes[name]))[:_SHOWN_CLASSES]:
+    for name in worst_first(classes)[:_SHOWN_CLASSES]:
         objects = scoring.real.objects
         objects = objects.take(objects.labels == scoring.dataset.classes.index(name)).at_most(_SHOWN_CROPS)
-        rows.append(
-            (name, [crop for each in (scoring.generated, scoring.real) for crop in crops(each, objects, 72)])
-        )
-    return Gallery("Crops of the worst classes", ["generated crops", "the same boxes in real pictures"], rows)
+        pairs = zip(*(crops(each, objects, 96) for each in (scoring.generated, scoring.real)), strict=True)
+        rows += [(name, list(pair)) for pair in pairs]
+    return Gallery("Boxes of the weakest classes", ["generated", "real"], rows)
 
 
 def _lacks(scoring: Scoring) -> str | None:

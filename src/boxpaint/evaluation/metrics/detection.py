@@ -1,6 +1,7 @@
 """The detection score: how well a detector finds the layout's objects in one picture of each layout."""
 
 import re
+from collections import Counter
 from typing import Any
 
 from boxpaint.evaluation.extractors import Network
@@ -41,9 +42,10 @@ def _scores(scoring: Scoring) -> list[Score]:
         theirs = None if real is None else average_precision(truth, real, known)
         boxes = sum(each.label in known and not each.is_crowd for each in truth)
         sizes = {"generated": len(scoring.split), "real": len(scoring.split) if theirs else 0, "boxes": boxes}
+        counted = Counter(each.label for each in truth if not each.is_crowd)
         by_class = {
             "classes": {
-                name: {"score": value, "real": theirs and theirs.classes[name]}
+                name: {"score": value, "real": theirs and theirs.classes[name], "boxes": counted[name]}
                 for name, value in ours.classes.items()
             },
             "unscored": [name for name in scoring.dataset.classes if name not in ours.classes],

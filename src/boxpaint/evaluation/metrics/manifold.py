@@ -80,9 +80,8 @@ def _scores(scoring: Scoring, part: str, unit: Unit) -> list[Score]:
         features = (unit_features(scoring, network, each, unit).to(scoring.device) for each in (real, one))
         return overlap(next(features), next(features), _class_sets(real, unit), _class_sets(one, unit))
 
-    value = getattr(
-        scoring.once(f"overlap of {unit}", partial(between, scoring.generated, scoring.real)), part
-    )
+    key = f"overlap of {scoring.generated.title} {unit}"
+    value = getattr(scoring.once(key, partial(between, scoring.generated, scoring.real)), part)
     real = None
     if baseline_has(scoring, NEIGHBOURS + 1, unit):
         real = getattr(scoring.once(f"overlap of real {unit}", partial(between, *scoring.baseline)), part)

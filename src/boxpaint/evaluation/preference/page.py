@@ -13,7 +13,7 @@ from boxpaint.data.dataset import Dataset
 from boxpaint.data.images import open_rgb
 from boxpaint.data.split import Split
 from boxpaint.data.transforms import Transform
-from boxpaint.drawing import data_url, draw_layout
+from boxpaint.drawing import data_url, distinct_colour
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.evaluation.preference.tally import KEY_NAME, QUESTIONS, Key, Side
 from boxpaint.evaluation.sources import FolderSource, ModelSource, open_source
@@ -62,15 +62,21 @@ def build_study(
     # Each side is on the left in half of the pairs.
     first_is: list[Side] = ["left" if rank % 2 else "right" for rank in random.permutation(len(positions))]
 
-    trials = []
+    trials, colours = [], {name: distinct_colour(at) for at, name in enumerate(dataset.classes)}
     for position, side, one, other in zip(positions, first_is, ones, others, strict=True):
         size = min(one.size, other.size)  # a difference in size would give the side away
         shown = [data_url(Transform(size).picture(each)) for each in (one, other)]
-        trial = dict(zip(("left", "right"), shown if side == "left" else shown[::-1], strict=True))
+        trial: dict[str, object] = dict(
+            zip(("left", "right"), shown if side == "left" else shown[::-1], strict=True)
+        )
         if question == "alignment":
-            trial["layout"] = data_url(draw_layout(whole[position].layout, dataset.classes, size))
+            # The page draws these itself, since a browser has the fonts for names in any script.
+            trial["layout"] = [
+                {"label": each.label, "box": each.box, "colour": colours[each.label]}
+                for each in whole[position].layout.objects
+            ]
         trials.append(trial)
-    content = {"question": QUESTIONS[question], "trials": trials}  # no text of the user's: only pixels
+    content = {"question": QUESTIONS[question], "trials": trials}
     study = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
     key = Key(
         study,
@@ -82,7 +88,8 @@ def build_study(
     )
     page = files(__package__).joinpath("page.html").read_text("utf-8")
     write_whole(out / KEY_NAME, msgspec.json.format(msgspec.json.encode(key)))
-    write_whole(out / PAGE_NAME, page.replace("STUDY_JSON", json.dumps(content | {"id": study})).encode())
+    embedded = json.dumps(content | {"id": study}).replace("<", "\\u003c")  # a name must not end the script
+    write_whole(out / PAGE_NAME, page.replace("STUDY_JSON", embedded).encode())
     return len(trials)
 
 
