@@ -81,7 +81,8 @@ def test_classes_may_be_numbers_or_absent(read):
     assert read("image,xmin,ymin,xmax,ymax,score\n1,8,4,40,20,1").classes == ["object"]
 
 
-def test_a_column_may_give_the_split(read):
+def test_a_column_may_give_the_split(read, tmp_path):
+    export("Pascal VOC", tmp_path)  # which has no splits, and so gives way
     dataset = read(f"{HEADER},split\n1,cat,8,4,40,20,VALIDATION\n2,cat,8,4,40,20,train")
     assert contents(dataset, "val") == CAT
 

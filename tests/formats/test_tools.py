@@ -102,6 +102,7 @@ def test_via_asks_which_attribute_is_the_class(read):
     with pytest.raises(BoxpaintError, match=r"'animal' or 'colour'.*`class_name`"):
         read("via.json", document(animal="cat", colour="red"))
     assert read("via.json", document(class_name="cat", colour="red")) == [CAT]
+    assert read("via.json", document(animal="cat", beast="cat")) == [CAT]
     assert read("via.json", document()) == [("object", CAT[1])]
 
 

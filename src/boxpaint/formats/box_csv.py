@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError
-from boxpaint.formats.columns import UNNAMED_CLASS, Columns, columns_of, is_header
+from boxpaint.formats.columns import SPLIT_COLUMNS, UNNAMED_CLASS, Columns, best_named, columns_of, is_header
 from boxpaint.formats.labels import FRACTIONS, Labels, LabelsBuilder, class_name, with_numbers_as_ids
 from boxpaint.formats.names import PICTURE_SUFFIXES
 from boxpaint.formats.notes import ROTATED, Notes
 from boxpaint.formats.parsing import parse_number, parsing, read_lines
 from boxpaint.formats.reading import read_in_splits
+from boxpaint.formats.signatures import ends_of
 from boxpaint.formats.splits import split_of_file
 from boxpaint.formats.tables import Rows, Table, find_header, read_table
 from boxpaint.formats.tree import Tree
@@ -42,6 +43,11 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
     return (
         _as_open_images(labels, tree, notes) if any(n.startswith("/m/") for n in labels.classes) else labels
     )
+
+
+def has_split_column(file: Path) -> bool:
+    text = ends_of(file).decode("utf-8-sig", "replace")
+    return bool(find_header(text, lambda cells: is_header(cells) and best_named(cells, SPLIT_COLUMNS)))
 
 
 def _add_file(builder: LabelsBuilder, file: Path, notes: Notes) -> None:

@@ -25,7 +25,7 @@ CLASS_COLUMNS = (
     "name",
     "(?:class|category|label|cls)(?:id|idx|index|number|no)",
 )
-_SPLIT_COLUMNS = ("split|subset|set|partition",)
+SPLIT_COLUMNS = ("split|subset|set|partition",)
 _ANGLE_COLUMNS = ("angle|rotation|theta",)
 _NOT_CLASSES = r"|unnamed\d*|\w*id|index|conf(?:idence)?|score|area|source|is\w+|difficult|truncated|occluded"
 
@@ -132,7 +132,7 @@ def columns_of(header: list[str], file: Path) -> Columns:
         raise BoxpaintError(f"{file}: no column names the picture. Rename the one that does to `filename`.")
     sides = _PICTURE_SIDES if all(map(matching, _PICTURE_SIDES)) else ("width", "height")
     size = [at for side in sides if (at := take("the picture's size", side)) is not None]
-    split, angle = take("the split", *_SPLIT_COLUMNS), take("the angle", *_ANGLE_COLUMNS)
+    split, angle = take("the split", *SPLIT_COLUMNS), take("the angle", *_ANGLE_COLUMNS)
     classes = matching(*CLASS_COLUMNS)
     others = [header[at] for at, name in free.items() if not re.fullmatch(_NOT_CLASSES, name)]
     if others and not classes:

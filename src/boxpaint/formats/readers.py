@@ -85,7 +85,9 @@ def recognise(tree: Tree, notes: Notes) -> tuple[str, list[Path]]:
     if len(found) == 2 and "CSV" in found:
         # One is usually a conversion of the other, and a conversion to CSV is often where splits are made.
         (other,) = found.keys() - {"CSV"}
-        has_splits = _states_splits(found["CSV"], tree) and not _states_splits(found[other], tree)
+        has_splits = _states_splits("CSV", found["CSV"], tree) and not _states_splits(
+            other, found[other], tree
+        )
         unused = other if has_splits else "CSV"
         files = found.pop(unused)
         notes.add(f"files in a second format, {unused}, passed over", files[0], len(files))
@@ -118,9 +120,12 @@ def _labels_a_picture(name: str, files: list[Path], tree: Tree) -> bool:
     return not READERS[name].has_file_a_picture or any(tree.pictures.pictures_named(f.name) for f in files)
 
 
-def _states_splits(files: list[Path], tree: Tree) -> bool:
-    has_lists = files[0].suffix not in (".csv", ".tsv") and any(map(tree.named, ("val.txt", "test.txt")))
-    return has_lists or len(set(map(tree.split_of_file, files)) - {""}) > 1
+def _states_splits(name: str, files: list[Path], tree: Tree) -> bool:
+    if len(set(map(tree.split_of_file, files)) - {""}) > 1:
+        return True
+    if name == "CSV":
+        return any(map(box_csv.has_split_column, files))
+    return any(map(tree.named, ("val.txt", "test.txt")))
 
 
 def _way_to_choose(name: str, found: dict[str, list[Path]], tree: Tree) -> str:

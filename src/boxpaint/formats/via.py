@@ -59,9 +59,10 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
 
 def _add_file(builder: LabelsBuilder, file: Path, notes: Notes) -> None:
     pictures = _from_csv(file) if file.suffix.lower() == ".csv" else _from_json(file)
-    used = {key for _, own in pictures for r in own for key, v in r.region_attributes.items() if _text(v)}
-    keys = best_named(sorted(used), CLASS_COLUMNS) or sorted(used)
-    if len(keys) > 1:
+    attributes = [region.region_attributes for _, regions in pictures for region in regions]
+    used = sorted({key for each in attributes for key, value in each.items() if _text(value)})
+    keys = best_named(used, CLASS_COLUMNS) or used
+    if len(keys) > 1 and any(len({_text(each.get(key)) for key in keys}) > 1 for each in attributes):
         raise BoxpaintError(
             f"{file}: the class could be the attribute {' or '.join(map(repr, keys))}. "
             "Rename the right one to `class_name`."
