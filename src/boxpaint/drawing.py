@@ -67,7 +67,8 @@ def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> 
             continue
         tags = np.vstack([tags, tag])
         pen.rectangle(tag.tolist(), fill=colours[label])
-        pen.text((tag[0] + 1, tag[1]), label, fill=_PAPER, font=_font(9))
+        is_light = np.dot(colours[label], (0.3, 0.59, 0.11)) > 125
+        pen.text((tag[0] + 1, tag[1]), label, fill=_INK if is_light else _PAPER, font=_font(9))
     drawn.info = {_LEGEND: unnamed}
     return drawn
 
