@@ -6,6 +6,7 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import distribution
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -135,6 +136,16 @@ def contact_sheet(
         for place, heading in enumerate(headings if row == 0 else ()):
             pen.text((left + place * cell_width, 2), heading, fill=_INK, font=_font(12))
     return sheet
+
+
+def stacked(*sheets: Image.Image) -> Image.Image:
+    """One under another."""
+    whole = Image.new(
+        "RGB", (max(each.width for each in sheets), sum(each.height for each in sheets)), _PAPER
+    )
+    for top, sheet in zip(accumulate((each.height for each in sheets), initial=0), sheets, strict=False):
+        whole.paste(sheet, (0, top))
+    return whole
 
 
 def _draw_legend(colours: Mapping[str, Colour], width: int) -> Image.Image:

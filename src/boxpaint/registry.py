@@ -44,6 +44,7 @@ FAMILIES = Registry(  # subclasses of models.base.FamilySettings
         "lama": "boxpaint.models.lama.generator:LamaSettings",
         "lostgan-v1": "boxpaint.models.lama.generator:LamaSettings",
         "lostgan-v2": "boxpaint.models.lama.generator:LamaSettings",
+        "patch": "boxpaint.models.patch.generator:PatchSettings",
     },
     key="family",
 )
@@ -66,11 +67,15 @@ LOSS_TERMS = Registry(  # subclasses of training.gan.losses.base.LossTerm, weigh
         "perceptual": "boxpaint.training.gan.losses.reconstruction:PerceptualLoss",
         "backdrop": "boxpaint.training.gan.losses.backdrop:BackdropLoss",
         "variety": "boxpaint.training.gan.losses.mode_seeking:ModeSeekingLoss",
+        "edge": "boxpaint.training.gan.losses.reconstruction:EdgeLoss",
+        "matte": "boxpaint.training.gan.losses.matte:MatteLoss",
+        "opacity": "boxpaint.training.gan.losses.matte:OpacityLoss",
     },
 )
 PRESETS = Registry(  # functions from the size or None, the training split and the device to a Config
     "preset",
     {
+        "patch": "boxpaint.training.presets:patch",
         "fast": "boxpaint.training.presets:fast",
         "lama": "boxpaint.training.presets:lama",
         "lostgan-v1": "boxpaint.training.presets:lostgan_v1",

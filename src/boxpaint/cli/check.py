@@ -18,8 +18,9 @@ def check(
     drop: options.Drop = None,
     rename: options.Rename = None,
     size: Annotated[
-        str, typer.Option(metavar="128|192x128", help="The size that you will train at.")
-    ] = "128",
+        str | None,
+        typer.Option(metavar="128|192x128", help="The size that you will train at. Default: train's own."),
+    ] = None,
     sheet: Annotated[
         Path | None,
         typer.Option(metavar="FILE.png", help="Where to draw boxes over pictures. [default: the cache]"),
@@ -33,14 +34,18 @@ def check(
     from boxpaint.runtime.cache import writing_cache
     from boxpaint.runtime.terminal import say, show
     from boxpaint.size import parse_size
+    from boxpaint.training.choice import default_size
 
-    training_size = parse_size(size)
+    training_size = None if size is None else parse_size(size)
     if sheet is not None and (sheet.exists() or sheet.suffix.lower() != ".png"):
         raise BoxpaintError(
             f"{sheet}: --sheet takes a .png file that does not exist yet. Choose another name."
         )
     dataset = read_dataset(data, images, benchmark, keep=keep, drop=drop, rename=rename)
-    report = check_dataset(dataset, training_size)
+    report = check_dataset(
+        dataset,
+        training_size or default_size(dataset.splits.get("train") or next(iter(dataset.splits.values()))),
+    )
     drawn = report.sheet()
     if drawn and sheet:
         save_sheet(drawn, sheet)

@@ -18,7 +18,7 @@ def demo(
     ),
     minutes: Minutes = None,
     steps: Steps = None,
-    preset: Preset = "fast",
+    preset: Preset = None,
     changes: Changes = None,
     device: Device = None,
 ) -> None:
@@ -28,14 +28,15 @@ def demo(
     from boxpaint.runtime.files import write_whole
     from boxpaint.runtime.terminal import say
 
-    dataset = demo_dataset(out)
+    dataset = demo_dataset(out, full_size=preset in (None, "patch"))
+    full_size = "sky" not in dataset.classes  # the folder may hold an earlier demo's scenes
     if minutes is None and steps is None:
         minutes = _MINUTES
     run = boxpaint.train(
         dataset,
         out / "run",
         preset=preset,
-        size=64,
+        size=None if full_size else 64,
         minutes=minutes,
         steps=steps,
         settings=parse_changes(changes),
@@ -44,7 +45,7 @@ def demo(
     sheet, layout = out / "sheet.png", out / "layout.json"
     write_whole(sheet, run.sheet_path(int(run.log()[-1]["step"])).read_bytes())
     if not layout.exists():
-        write_layouts(layout, [example_layout()])
+        write_layouts(layout, [example_layout(full_size)])
     say(
         f"\nLayouts beside the results: {sheet}\nMove the boxes in {layout}, then paint it:\n"
         f"  {_program()} generate {run.folder} {layout} --out {out / 'pictures'} --samples 4"

@@ -19,6 +19,12 @@ def generate(
             metavar="[LAYOUTS]", help="A layout file, or a dataset. Default: the model's examples."
         ),
     ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="For a patch model: any size. Default: the model's.")
+    ] = None,
+    onto: Annotated[
+        Path | None, typer.Option(metavar="PICTURE", help="For a patch model: paint into this photograph.")
+    ] = None,
     samples: Annotated[int, typer.Option(metavar="K", min=1, help="Pictures of each layout.")] = 1,
     seed: Seed = 0,
     label_format: Annotated[
@@ -45,6 +51,7 @@ def generate(
     device: Device = None,
 ) -> None:
     """Paint layouts, and write the pictures with their labels and a contact sheet."""
+    from boxpaint.data.images import open_rgb
     from boxpaint.data.named_layouts import numbered, read_named_layouts
     from boxpaint.inference.picture_folder import SHEET_NAME, paint_folder
     from boxpaint.inference.variation import Sampling
@@ -63,6 +70,9 @@ def generate(
     sampling = Sampling(
         samples, seed, tuple(vary.replace(",", " ").split()), interpolate, truncation, noise, taint
     )
-    paint_folder(loaded, named, out, sampling, label_format, masks)
+    photo = None if onto is None else open_rgb(onto.expanduser())
+    paint_folder(loaded, named, out, sampling, label_format, masks, size, photo)
     count = len(named) * samples
     say(f"Painted {count:,} picture{'s' * (count != 1)} into {out}. Contact sheet: {out / SHEET_NAME}")
+    if onto is not None:
+        say(f"The labels list the added objects alone, and none that {onto} shows already.")

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A dataset's folder, zip file or annotation file.")]
+Data = Annotated[
+    Path, typer.Argument(metavar="DATA", help="A dataset's folder, zip file or annotation file.")
+]
 Images = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where the pictures are, if apart from their labels.")
 ]

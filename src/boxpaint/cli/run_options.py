@@ -9,7 +9,7 @@ import typer
 from boxpaint.errors import BoxpaintError
 from boxpaint.registry import PRESETS
 
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, a run's folder, or cells.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, a run's folder, cells or chess.")]
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="cpu, cuda, cuda:1 or mps. Default: a GPU if there is one.")
 ]
@@ -19,7 +19,10 @@ Seed = Annotated[int, typer.Option(metavar="S", help="The source of all that is 
 Split = Annotated[
     str | None, typer.Option(metavar="NAME", help="A dataset's split. Default: val, if it has one.")
 ]
-Preset = Annotated[str, typer.Option(metavar="NAME", help=f"One of {', '.join(PRESETS)}.")]
+Preset = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help=f"One of {', '.join(PRESETS)}. Default: patch or fast, by the boxes."),
+]
 Changes = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]

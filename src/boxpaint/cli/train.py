@@ -13,7 +13,7 @@ from boxpaint.cli.run_options import Changes, Device, Minutes, Preset, Seed, Ste
 def train(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The run's folder.")],
-    preset: Preset = "fast",
+    preset: Preset = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels: 128, or 192x128.")] = None,
     minutes: Minutes = None,
     steps: Steps = None,

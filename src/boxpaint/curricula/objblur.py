@@ -67,7 +67,7 @@ class ObjBlur(Blurring):
         progress: float,
         random: torch.Generator,
     ) -> tuple[Tensor, LayoutBatch]:
-        return self(images, layouts.boxes, progress, random), layouts
+        return self(images, layouts.clipped().boxes, progress, random), layouts
 
 
 def _padded(boxes: Tensor | Sequence[Tensor | ArrayLike]) -> Tensor:

@@ -1,11 +1,12 @@
 """Training batches. A batch is a function of the seed and the step, so a resumed run sees the same ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from boxpaint.data.pixels import Pixels
@@ -21,6 +22,13 @@ class Batch(NamedTuple):
     images: Tensor  # [B, 3, H, W] from -1 to 1, channels last
     layouts: LayoutBatch
     extra: Any = None  # a family's own, which only its generator and loss terms read
+
+
+def as_images(pictures: Sequence[NDArray[np.uint8]], device: torch.device) -> Tensor:
+    """Pictures [H, W, 3] as a batch's `images`."""
+    return (
+        upload(torch.from_numpy(np.stack(pictures)), device).permute(0, 3, 1, 2).float().div_(127.5).sub_(1)
+    )
 
 
 class Batches:
@@ -67,8 +75,7 @@ class WholePictures(Batches):
             images.append(transform.pixels(self._pixels[index]))
             boxes.append(transform.boxes(self.split.boxes[objects]))
             labels.append(self.split.labels[objects])
-        pixels = upload(torch.from_numpy(np.stack(images)), self.device).permute(0, 3, 1, 2)
-        return Batch(pixels.float().div_(127.5).sub_(1), LayoutBatch.pad(boxes, labels).to(self.device))
+        return Batch(as_images(images, self.device), LayoutBatch.pad(boxes, labels).to(self.device))
 
     def _shuffled(self, position: int) -> int:
         epoch, place = divmod(position, self._epoch_length)

@@ -14,14 +14,17 @@ from boxpaint.layout import Box, Layout, Object
 from boxpaint.runtime.files import require_unused_folder, written_aside
 
 _SIDE = 128
-_DRAWN_SIDE = 384  # drawn large and shrunk, for smooth edges
+_FULL_SIZE, _FULL_SIZE_COUNT = (640, 480), 120
+_HORIZON = 0.45  # of full-size scenes
+_SUPERSAMPLING = 3  # drawn large and shrunk, for smooth edges
 
 
 class _Brush:
     """Draws in one box's own fractions, varying each colour a little."""
 
     def __init__(self, canvas: Image.Image, box: Box, random: Random) -> None:
-        self._pen, self._box, self._random = ImageDraw.Draw(canvas), box, random
+        self._pen, self._random = ImageDraw.Draw(canvas), random
+        self._corners = [edge * side for edge, side in zip(box, canvas.size * 2, strict=True)]
 
     def colour(self, *choices: Colour) -> Colour:
         red, green, blue = (level + self._random.randint(-12, 12) for level in self._random.choice(choices))
@@ -37,7 +40,7 @@ class _Brush:
         self._pen.polygon(self._points(corners), colour)
 
     def _points(self, corners: tuple[float, ...]) -> list[tuple[float, float]]:
-        x0, y0, x1, y1 = (edge * _DRAWN_SIDE for edge in self._box)
+        x0, y0, x1, y1 = self._corners
         return [
             (x0 + x * (x1 - x0), y0 + y * (y1 - y0)) for x, y in zip(corners[::2], corners[1::2], strict=True)
         ]
@@ -82,9 +85,10 @@ _PAINTERS: dict[str, Callable[[_Brush], None]] = {
 }
 
 
-def _random_layout(random: Random) -> Layout:
-    """Objects from back to front."""
-    horizon = random.uniform(0.45, 0.7)
+def _random_layout(random: Random, full_size: bool) -> Layout:
+    """Objects from back to front, starting with the sky and the ground."""
+    horizon = _HORIZON if full_size else random.uniform(0.45, 0.7)
+    scale, stretch, more = (0.33, _FULL_SIZE[0] / _FULL_SIZE[1], 2) if full_size else (1, 1, 0)
 
     def placed(label: str, width: float, height: float, bottoms: tuple[float, float]) -> Object:
         left, bottom = random.uniform(0, 1 - width), max(random.uniform(*bottoms), height)
@@ -97,8 +101,10 @@ def _random_layout(random: Random) -> Layout:
         aspect: float,
         bottoms: tuple[float, float],
     ) -> list[Object]:
-        chosen = [random.uniform(*widths) for _ in range(random.choice(counts))]
-        return [placed(label, width, width * aspect, bottoms) for width in chosen]
+        chosen = [
+            scale * random.uniform(*widths) for _ in range(random.choice(counts) + more * (label != "sun"))
+        ]
+        return [placed(label, width, width * aspect * stretch, bottoms) for width in chosen]
 
     high, low = (0.15, horizon - 0.1), (horizon + 0.08, 0.98)
     standing = some("house", (0, 1, 1), (0.3, 0.45), 0.95, low) + some(
@@ -115,39 +121,43 @@ def _random_layout(random: Random) -> Layout:
     )
 
 
-def write_demo_scenes(folder: Path, count: int = 400, seed: int = 0) -> None:
-    """Write `count` scenes as a COCO dataset. The same seed gives the same files."""
+def write_demo_scenes(folder: Path, count: int = 400, seed: int = 0, full_size: bool = False) -> None:
+    """Write `count` scenes as a COCO dataset. The same seed gives the same files.
+
+    Thumbnails have boxes for sky and ground. Full-size scenes have smaller things, before a fixed camera.
+    """
     random, writer = Random(seed), WRITERS["coco"]
+    width, height = size = _FULL_SIZE if full_size else (_SIDE, _SIDE)
     records = []
     for index in range(count):
-        layout = _random_layout(random)
-        canvas = Image.new("RGB", (_DRAWN_SIDE, _DRAWN_SIDE))
+        layout = _random_layout(random, full_size)
+        canvas = Image.new("RGB", (width * _SUPERSAMPLING, height * _SUPERSAMPLING))
         for each in layout.objects:
             _PAINTERS[each.label](_Brush(canvas, each.box, random))
         path = folder / writer.image_folder / f"{index:04}.png"
         with written_aside(path, sync=False) as aside:
-            canvas.reduce(_DRAWN_SIDE // _SIDE).save(aside, "PNG")
-        records.append(Record(path=path, layout=layout, size=(_SIDE, _SIDE)))
-    writer.write(folder, records, list(_PAINTERS), {})
+            canvas.reduce(_SUPERSAMPLING).save(aside, "PNG", compress_level=1 if full_size else 6)
+        records.append(Record(path=path, layout=_things(layout) if full_size else layout, size=size))
+    writer.write(folder, records, list(_PAINTERS)[2 * full_size :], {})
 
 
-def demo_dataset(demo_folder: Path) -> Dataset:
+def demo_dataset(demo_folder: Path, full_size: bool) -> Dataset:
     """The scenes of an earlier demo in this folder, or new ones."""
     folder, unfinished = demo_folder / "demo-scenes", demo_folder / ".demo-scenes.partial"
     if not folder.is_dir():
         require_unused_folder(demo_folder)
-        write_demo_scenes(unfinished)
+        write_demo_scenes(unfinished, _FULL_SIZE_COUNT if full_size else 400, full_size=full_size)
         unfinished.rename(folder)
     return read_dataset(folder)
 
 
-def example_layout() -> Layout:
-    boxes = {
-        "sky": (0, 0, 1, 0.6),
-        "ground": (0, 0.6, 1, 1),
-        "sun": (0.7, 0.05, 0.92, 0.27),
-        "cloud": (0.1, 0.1, 0.5, 0.28),
-        "house": (0.1, 0.45, 0.5, 0.83),
-        "tree": (0.6, 0.42, 0.88, 0.88),
-    }
-    return Layout(objects=[Object(label=label, box=box) for label, box in boxes.items()])
+def example_layout(full_size: bool) -> Layout:
+    layout = _random_layout(Random(1_000), full_size)  # a seed that no scene has
+    objects = [
+        each.model_copy(update={"box": tuple(round(edge, 2) for edge in each.box)}) for each in layout.objects
+    ]
+    return _things(Layout(objects=objects)) if full_size else Layout(objects=objects)
+
+
+def _things(layout: Layout) -> Layout:
+    return Layout(objects=layout.objects[2:])

@@ -39,19 +39,33 @@ class Pixels:
 
 
 def load_pixels(split: Split, size: Size) -> Pixels:
-    """The split's pictures at `size`. They are decoded again if the cached ones are damaged."""
+    """The split's pictures, all squashed to `size`."""
+    file, key = _cached(split, [size] * len(split))
+    return Pixels(np.memmap(file, np.uint8, "r", shape=(len(split), size.height, size.width, 3)), key)
+
+
+def load_pictures(split: Split, sizes: Sequence[Size]) -> tuple[list[NDArray[np.uint8]], str]:
+    """The split's pictures, each [H, W, 3] at its own size and read-only, and a key as in `Pixels`."""
+    file, key = _cached(split, sizes)
+    ends = np.cumsum([3 * math.prod(size) for size in sizes])
+    rows = np.split(np.asarray(np.memmap(file, np.uint8, "r")), ends[:-1])
+    return [row.reshape(size.height, size.width, 3) for row, size in zip(rows, sizes, strict=True)], key
+
+
+def _cached(split: Split, sizes: Sequence[Size]) -> tuple[Path, str]:
+    """The file of the pictures end to end, and their key. They are decoded again if it is damaged."""
     content = _digest(b"".join(file_digests(split.files)))
-    key = _digest(f"{content} {size} {_DECODING_VERSION}".encode())
-    shape = len(split), size.height, size.width, 3
+    shapes = sizes[0] if len(set(sizes)) == 1 else " ".join(map(str, sizes))
+    key = _digest(f"{content} {shapes} {_DECODING_VERSION}".encode())
     # Stored runs know their data by `key`, so only the file's name takes in the scale of deep pictures.
     name = key if split.levels is None else _digest(f"{key} {split.levels}".encode())
     # Of several processes one decodes, and the others wait.
     with writing_cache("pixels") as folder, FileLock(folder / f"{name}.lock"):
         file, checksum = folder / f"{name}.rgb", folder / f"{name}.crc32"
         if not (file.exists() and checksum.exists() and checksum.read_bytes() == _checksum(file)):
-            _decode(split, size, file, math.prod(shape))
+            _decode(split, sizes, file)
             write_whole(checksum, _checksum(file))
-    return Pixels(np.memmap(file, np.uint8, "r", shape=shape), key)
+    return file, key
 
 
 def each_picture(
@@ -106,7 +120,8 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _decode(split: Split, size: Size, target: Path, length: int) -> None:
+def _decode(split: Split, sizes: Sequence[Size], target: Path) -> None:
+    length, size_of = 3 * sum(map(math.prod, sizes)), dict(zip(split.files, sizes, strict=True))
     target.unlink(missing_ok=True)
     remove_partial_files(target.parent, target.name)
     if (free := shutil.disk_usage(target.parent).free) < length:
@@ -116,7 +131,7 @@ def _decode(split: Split, size: Size, target: Path, length: int) -> None:
         )
 
     def squashed(file: str) -> bytes:
-        return Transform(size).picture(open_rgb(file, split.levels)).tobytes()
+        return Transform(size_of[file]).picture(open_rgb(file, split.levels)).tobytes()
 
     # Plain writes, because a full disk under a writable map is a SIGBUS.
     with written_aside(target) as aside, aside.open("wb") as out:

@@ -36,8 +36,12 @@ class Transform:
 
     def boxes(self, boxes: Boxes) -> Boxes:
         """The same rows, cut to the new picture. A box outside the crop is left with no area."""
+        return self.uncut_boxes(boxes).clip(0, 1)
+
+    def uncut_boxes(self, boxes: Boxes) -> Boxes:
+        """Each box with its whole extent, which may reach outside the new picture."""
         x0, y0, x1, y1 = self.crop
-        boxes = ((boxes - (x0, y0, x0, y0)) / ((x1 - x0, y1 - y0) * 2)).clip(0, 1)
+        boxes = (boxes - (x0, y0, x0, y0)) / ((x1 - x0, y1 - y0) * 2)
         return boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0) if self.mirror else boxes
 
 

@@ -31,6 +31,7 @@ from boxpaint.size import MAX_SIDE, Size, SizeLike, parse_size
 
 MOST_SAMPLES = 100
 _SHOWN = 6
+_SEEN_WHOLE = 299  # the longest side that the networks take without shrinking it
 
 
 def evaluate(
@@ -104,6 +105,9 @@ def evaluate(
             f"Protocol {protocol} has {usual[0]:,} layouts x {usual[1]}. Scores depend on the counts."
         )
         protocol += "-modified"
+
+    if rules is PROTOCOLS["quick"] and not is_named and max(side) > _SEEN_WHOLE and "crop-kid" not in wanted:
+        wanted.append("crop-kid")
 
     positions = {file: position for position, file in enumerate(listed.files)}
     with scratch_folder() as scratch:

@@ -1,6 +1,7 @@
 """A trained model, and painting with it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,12 +12,15 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 from PIL import Image
+from pydantic import ValidationError
 from torch import Tensor
 
-from boxpaint.errors import BoxpaintError, unknown_name
+from boxpaint.data.images import open_rgb
+from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.inference.file import Header, find_model, model_bytes, read_model
+from boxpaint.inference.inpainting import Region, as_upright_rgb, clusters, paint_region
 from boxpaint.inference.latents import Latents, inputs_for, with_seeds
-from boxpaint.layout import Layout
+from boxpaint.layout import Box, Layout
 from boxpaint.models.base import Capabilities, Generator, Inputs
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.spectral import fold_for_inference
@@ -29,10 +33,11 @@ from boxpaint.runtime.devices import (
     upload,
 )
 from boxpaint.runtime.files import StrPath, write_whole
-from boxpaint.size import Size
+from boxpaint.size import Size, SizeLike, parse_size
 
 # Values in a batch's largest tensors: what stays in a CPU's cache, or fills a small GPU.
 _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
+_MOST_MASK_VALUES = 2**29
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,11 @@ class Model:
         return model_bytes(header, self.generator)
 
     def generate(
-        self, layouts: Sequence[Layout], seed: int = 0, latents: Latents | None = None
+        self,
+        layouts: Sequence[Layout],
+        seed: int = 0,
+        latents: Latents | None = None,
+        size: SizeLike | None = None,
     ) -> list[Image.Image]:
         """Paint a picture for each layout.
 
@@ -124,19 +133,25 @@ class Model:
             layouts: what to paint.
             seed: stands in for the seeds that layouts and objects do not carry.
             latents: values to use in place of those that the seeds give.
+            size: `(1024, 686)` or `"1024x686"`, if `capabilities.any_size`. Default: `self.size`.
 
         Returns:
-            RGB images of `self.size`.
+            RGB images.
         """
-        return [picture.image for picture in self.paint(layouts, seed, latents)]
+        return [picture.image for picture in self.paint(layouts, seed, latents, size=size)]
 
     def paint(
-        self, layouts: Sequence[Layout], seed: int = 0, latents: Latents | None = None, masks: bool = False
+        self,
+        layouts: Sequence[Layout],
+        seed: int = 0,
+        latents: Latents | None = None,
+        masks: bool = False,
+        size: SizeLike | None = None,
     ) -> Iterator[Picture]:
         """As `generate`, but with one batch in memory at a time.
 
         Args:
-            layouts, seed, latents: as for `generate`.
+            layouts, seed, latents, size: as for `generate`.
             masks: also give each object's masks, which needs `capabilities.masks`.
 
         Returns:
@@ -147,12 +162,100 @@ class Model:
         given = (latents or Latents()).checked(seeded)
         if (masks or given.taint) and not self.capabilities.masks:
             raise BoxpaintError(f"a model of the family {self.family} has no masks to give or to taint.")
+        if any(layout.erase for layout in layouts):
+            raise BoxpaintError(
+                "a layout with `erase` edits a photograph. Give one with --onto, or to `inpaint`."
+            )
+        canvas = self.canvas(size)
+        most = max((len(layout.objects) for layout in layouts), default=0)
+        if masks and self.capabilities.any_size and most * np.prod(canvas) > _MOST_MASK_VALUES:
+            raise BoxpaintError(f"the masks of {most:,} objects at {canvas} are too large. Lower --size.")
         return chain.from_iterable(
             self._paint_batch(
-                seeded[part], inputs_for(seeded, part, self.generator.noise_length, given), masks
+                seeded[part],
+                inputs_for(seeded, part, self.generator.noise_length, given)._replace(size=canvas),
+                masks,
             )
-            for part in self._batches(seeded)
+            for part in self._batches(seeded, canvas)
         )
+
+    def canvas(self, size: SizeLike | None) -> Size:
+        """The size to paint at, once it is known that this model can."""
+        canvas = self.size if size is None else parse_size(size)
+        if canvas != self.size and not self.capabilities.any_size:
+            raise BoxpaintError(
+                f"this {self.family} model paints only at {self.size}. Leave out --size, or train with "
+                "--preset patch."
+            )
+        return canvas
+
+    def inpaint(
+        self,
+        photo: Image.Image | StrPath,
+        layout: Layout | None = None,
+        erase: Sequence[Box] = (),
+        seed: int = 0,
+    ) -> Image.Image:
+        """Add objects to a photograph, and clear boxes from it. This needs `capabilities.inpainting`.
+
+        Args:
+            photo: a picture or its file, of any size. It is not changed.
+            layout: the objects to add, in fractions of the upright photograph. Its own `erase` counts too.
+            erase: boxes to clear, before the objects are added.
+            seed: stands in for the seeds that the layout and its objects do not carry.
+
+        Returns:
+            An upright RGB copy. Pixels more than 8 from every box are exactly as they were.
+        """
+        picture = (
+            as_upright_rgb(photo) if isinstance(photo, Image.Image) else open_rgb(Path(photo).expanduser())
+        )
+        regions = self.inpaint_regions(picture, layout, erase, seed)
+        edited = picture.copy() if picture is photo else picture
+        for corner, region in regions:
+            edited.paste(region, corner)
+        return edited
+
+    def inpaint_regions(
+        self, photo: Image.Image, layout: Layout | None = None, erase: Sequence[Box] = (), seed: int = 0
+    ) -> list[Region]:
+        """As `inpaint`, for an upright RGB picture, but without copying it.
+
+        Returns:
+            The changed rectangles, each with its left and top. There is one for each of `inpaint_clusters`.
+        """
+        edit = Layout(objects=[]) if layout is None else layout
+        self.check([edit])
+        try:
+            cleared = Layout(objects=[], erase=[*(edit.erase or ()), *erase]).erase
+        except (ValidationError, TypeError) as error:
+            cause = explain(error) if isinstance(error, ValidationError) else "erase: is not a list of boxes"
+            raise BoxpaintError(f"{cause}.") from error
+        edit = with_seeds(edit.model_copy(update={"erase": cleared}), seed, 0)
+        regions = []
+        for cluster in self.inpaint_clusters(edit, photo.size):
+            inputs = inputs_for([cluster], slice(1), self.generator.noise_length, Latents())
+            with self._painting():
+                regions.append(
+                    paint_region(self.generator, photo, cluster, *self._uploaded([cluster], inputs))
+                )
+        return regions
+
+    def inpaint_clusters(self, layout: Layout, size: tuple[int, int]) -> list[Layout]:
+        """Cut an edit into parts that change separate rectangles of a photograph.
+
+        Args:
+            layout: the edit, with all its seeds.
+            size: the photograph's.
+
+        Returns:
+            Layouts that each paint, alone, just what they paint as part of the whole.
+        """
+        if not self.capabilities.inpainting:
+            raise BoxpaintError(
+                f"this {self.family} model cannot paint into photographs. Train one with --preset patch."
+            )
+        return clusters(layout, size)
 
     def check(self, layouts: Sequence[Layout], file: Path | None = None) -> None:
         """Refuse layouts that name a class which this model never learned. `file` is where they are from."""
@@ -164,9 +267,9 @@ class Model:
                     place = f"{file}: layout {position}" if file else f"layout {position}"
                     raise BoxpaintError(f"{place}: {unknown_name('class', each.label, self.classes)}")
 
-    def _batches(self, layouts: Sequence[Layout]) -> Iterator[slice]:
+    def _batches(self, layouts: Sequence[Layout], size: Size) -> Iterator[slice]:
         """Runs of layouts, shorter where one is crowded, since all in a batch are padded to the longest."""
-        planes = _BATCH_VALUES.get(self.device.type, _BATCH_VALUES["accelerator"]) / np.prod(self.size)
+        planes = _BATCH_VALUES.get(self.device.type, _BATCH_VALUES["accelerator"]) / np.prod(size)
         start = most = 0
         for end, layout in enumerate(layouts):
             most = max(most, len(layout.objects))
@@ -176,13 +279,19 @@ class Model:
         if layouts:
             yield slice(start, len(layouts))
 
-    @torch.inference_mode()
-    def _paint_batch(self, layouts: Sequence[Layout], inputs: Inputs, masks: bool) -> list[Picture]:
+    @contextmanager
+    def _painting(self) -> Iterator[None]:
+        """In full float32 on every device, so that seeds give the same picture wherever they are painted."""
+        advice = "Paint fewer objects or a smaller size, or use --device cpu."
+        with torch.inference_mode(), out_of_memory_advice(advice), full_float32(self.device):
+            yield
+
+    def _uploaded(self, layouts: Sequence[Layout], inputs: Inputs) -> tuple[LayoutBatch, Inputs]:
         batch = LayoutBatch.pad(
             [[each.box for each in layout.objects] for layout in layouts],
             [[self._class_indices[each.label] for each in layout.objects] for layout in layouts],
         )
-        if compiles_each_shape(self.device):
+        if compiles_each_shape(self.device) and not self.capabilities.any_size:  # tiles have their own shapes
             batch = batch.rounded_up()
             inputs = inputs._replace(
                 objects=F.pad(inputs.objects, (0, 0, 0, len(batch.slots) - len(inputs.objects)))
@@ -192,14 +301,18 @@ class Model:
             upload(each, self.device)
             for each in (inputs.image[:, :width], inputs.objects[:, :width], inputs.noise)
         )
-        # In full float32 on every device, so that seeds give the same picture wherever they are painted.
-        with out_of_memory_advice("Paint fewer objects, or use --device cpu."), full_float32(self.device):
-            painted = self._paint(batch.to(self.device), Inputs(image, objects, noise, inputs.taint), masks)
+        return batch.to(self.device), inputs._replace(image=image, objects=objects, noise=noise)
+
+    def _paint_batch(self, layouts: Sequence[Layout], inputs: Inputs, masks: bool) -> list[Picture]:
+        with self._painting():
+            painted = self._paint(*self._uploaded(layouts, inputs), masks)
         if not painted.images.sum().isfinite():
             raise BoxpaintError(
                 "the model painted values that are not finite: its weights or latents are too large."
             )
-        pixels = ((painted.images.clamp(-1, 1) + 1) * 127.5).round().byte().permute(0, 2, 3, 1).cpu().numpy()
+        pixels = (
+            painted.images.clamp(-1, 1).add_(1).mul_(127.5).round_().byte().permute(0, 2, 3, 1).cpu().numpy()
+        )
         images = [Image.fromarray(each) for each in pixels]
         if not masks:
             return [Picture(image, layout) for image, layout in zip(images, layouts, strict=True)]

@@ -1,11 +1,12 @@
 """Painting many layouts into a folder that is itself a labelled dataset."""
 
 import hashlib
+import math
 from collections import deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,12 @@ from boxpaint.inference.variation import Sampling
 from boxpaint.layout import Layout
 from boxpaint.runtime.files import locked, require_unused_folder, write_whole, written_aside
 from boxpaint.runtime.terminal import progress
+from boxpaint.size import SizeLike
 
 SHEET_NAME = "sheet.png"
 _SHEET_LAYOUTS, _SHEET_SAMPLES = 24, 7
 MOST_PICTURES = 10_000_000  # in one folder
-_MOST_WAITING = 32  # pictures painted but not yet written
+_MOST_WAITING, _MOST_WAITING_PIXELS = 32, 2**25  # of pictures painted but not yet written
 _UNFINISHED = ".unfinished"  # holds a digest of the names of the files that are being written
 
 
@@ -38,34 +40,49 @@ def paint_folder(
     sampling: Sampling,
     label_format: str = "coco",
     masks: bool = False,
+    size: SizeLike | None = None,
+    photo: Image.Image | None = None,
 ) -> None:
-    """Write pictures of each named layout, their labels, their seeds and a contact sheet."""
+    """Write pictures of each named layout, their labels, their seeds and a contact sheet.
+
+    With `photo`, each layout is painted into that upright RGB picture.
+    """
     writer, samples = writer_named(label_format), sampling.samples
     if (total := samples * len(layouts)) > MOST_PICTURES:
         raise BoxpaintError(
             f"that makes {total:,} pictures, and one folder takes {MOST_PICTURES:,}. "
             "Lower --samples, and paint more into other folders with other seeds."
         )
-    # `paint` checks a request at once and paints only when read, so a mistake is refused before any writing.
-    model.paint(list(layouts.values()), latents=Latents(taint=sampling.taint), masks=masks)
+    if photo is not None and (size or masks or sampling.interpolate or sampling.taint or sampling.noise != 1):
+        raise BoxpaintError(
+            "--onto cannot be combined with --size, --masks, --interpolate, --taint or --noise."
+        )
+    canvas = model.canvas(size) if photo is None else photo.size
+
+    def paint(seeded: list[Layout], latents: Latents) -> Iterator[Picture]:
+        if photo is None:
+            return model.paint(seeded, latents=latents, masks=masks, size=size)
+        model.check(seeded)
+        model.inpaint_clusters(Layout(objects=[]), photo.size)
+        return (Picture(model.inpaint(photo, layout), layout) for layout in seeded)
+
+    # This checks a request at once and paints only when read, so a mistake is refused before any writing.
+    paint(list(layouts.values()), Latents(taint=sampling.taint))
 
     def records() -> Iterator[Record]:
         for name, layout in layouts.items():
             for sample in range(samples):
                 stem = f"{name}_{sample}" if samples > 1 else name
-                yield Record(folder / writer.image_folder / f"{stem}.png", layout, model.size)
+                yield Record(folder / writer.image_folder / f"{stem}.png", layout, canvas)
 
-    pictures = chain.from_iterable(
-        model.paint(seeded, latents=latents, masks=masks)
-        for seeded, latents in sampling.batches(layouts.values())
-    )
+    pictures = chain.from_iterable(starmap(paint, sampling.batches(layouts.values())))
     groups: list[list[Image.Image]] = []
     waiting: deque[Future[None]] = deque()
     with _writing(folder, repr((list(layouts), samples, label_format, masks, sampling.interpolate))):
         with ThreadPoolExecutor() as pool, progress("Painting", total) as bar:
             for index, (record, picture) in enumerate(zip(records(), pictures, strict=True)):
                 waiting.append(pool.submit(_save, picture, record.path, folder / "masks"))
-                if len(waiting) > _MOST_WAITING:
+                if len(waiting) > min(_MOST_WAITING, _MOST_WAITING_PIXELS // math.prod(canvas)):
                     waiting.popleft().result()
                 position, sample = divmod(index, samples)
                 if position < _SHEET_LAYOUTS and sample < _SHEET_SAMPLES:

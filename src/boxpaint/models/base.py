@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from boxpaint.data.batches import Batch, Batches, WholePictures
@@ -37,6 +38,7 @@ class Inputs(NamedTuple):
     noise: Tensor  # [B, noise length]: every layer's plane, end to end
     taint: float = 0  # how much of an even mask to mix into the raw ones (S2 of the LAMA supplement)
     extra: Any = None  # the family's own, such as known pixels
+    size: Size | None = None  # to paint at, if the family paints any size
 
 
 class Output(NamedTuple):
@@ -46,6 +48,15 @@ class Output(NamedTuple):
     raw_masks: Tensor | None = None  # [B, O, H, W]
     adapted_masks: Tensor | None = None  # [B, O, H, W], not yet divided by their sum
     shares: Tensor | None = None  # [B, O, H, W]: each object's share of each pixel
+    extra: Any = None  # the family's own, for its loss terms
+
+
+class Edit(NamedTuple):
+    """The part of a photograph round some boxes, at the scale that the generator asked for."""
+
+    pixels: Tensor  # [1, 3, H, W] from -1 to 1
+    window: Tensor  # [4] where it lies, in fractions of the photograph
+    erase: Tensor  # [E, 4] boxes to clear, in fractions of the part
 
 
 class FamilySettings(Settings):
@@ -115,6 +126,14 @@ class Generator(nn.Module):
     def paint(self, layouts: LayoutBatch, inputs: Inputs, masks: bool = False) -> Output:
         """Whole pictures, for inference. `raw_masks` and `shares` are needed only if `masks` is set."""
         return self(layouts, inputs)
+
+    def edit_scale(self, photo: Size, sides: NDArray[np.float64]) -> float:
+        """For inpainting: the scale, at most 1, at which to edit boxes of these sides [N, 2] in pixels."""
+        return 1
+
+    def edit(self, edit: Edit, layouts: LayoutBatch, inputs: Inputs) -> Tensor:
+        """For inpainting: the layer that erases and adds objects, as premultiplied RGBA [4, H, W]."""
+        raise NotImplementedError
 
     def random_inputs(self, layouts: LayoutBatch, random: torch.Generator) -> Inputs:
         """Latents and noise from the standard normal distribution."""

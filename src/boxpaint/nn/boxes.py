@@ -15,7 +15,7 @@ def place_masks(masks: Tensor, boxes: Tensor, height: int, width: int) -> Tensor
     def weights(start: Tensor, end: Tensor, pixels: int) -> Tensor:
         at = torch.linspace(0, 1, pixels, device=boxes.device)
         extent = (end - start).clamp(min=1e-9)  # a sliver can round to nothing in float32
-        return _bilinear_weights((side - 1) * (at - start[:, None]) / extent[:, None], side).to(masks.dtype)
+        return bilinear_weights((side - 1) * (at - start[:, None]) / extent[:, None], side).to(masks.dtype)
 
     x0, y0, x1, y1 = boxes.unbind(-1)
     return weights(y0, y1, height) @ masks @ weights(x0, x1, width).mT
@@ -56,9 +56,9 @@ def _bin_weights(start: Tensor, end: Tensor, cells: int, bins: int, aligned: boo
     sample = torch.arange(math.ceil(cells / bins), device=start.device)
     at = start + bin_size * (torch.arange(bins, device=start.device)[:, None] + (sample + 0.5) / count)
     share = ((sample < count) & (at <= cells)) / count
-    return (_bilinear_weights(at.clamp(0, cells - 1), cells) * share[..., None]).sum(-2)
+    return (bilinear_weights(at.clamp(0, cells - 1), cells) * share[..., None]).sum(-2)
 
 
-def _bilinear_weights(at: Tensor, cells: int) -> Tensor:
+def bilinear_weights(at: Tensor, cells: int) -> Tensor:
     """How much each of a row of cells gives to a reading at `at`: [..., cells], fading to 0 outside."""
     return (1 - (at[..., None] - torch.arange(cells, device=at.device)).abs()).clamp(min=0)

@@ -1,7 +1,7 @@
 """Layouts as tensors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -55,6 +55,28 @@ class LayoutBatch:
         """Only the objects that are `chosen` [B, O]. Counting them waits for the device."""
         valid = self.valid & chosen
         return type(self)(self.boxes * valid[..., None], self.labels, valid, valid.flatten().nonzero()[:, 0])
+
+    def single(self, index: int) -> Self:
+        """One layout as a batch of its own. Counting its objects waits for the device."""
+        one = slice(index, index + 1)
+        return type(self)(
+            self.boxes[one], self.labels[one], self.valid[one], self.valid[index].nonzero()[:, 0]
+        )
+
+    def within(self, window: Tensor) -> Self:
+        """With the boxes in fractions of a window [4] of the frame. They may then reach outside it."""
+        boxes = (self.boxes - window[:2].repeat(2)) / (window[2:] - window[:2]).repeat(2)
+        return replace(self, boxes=boxes * self.valid[..., None])
+
+    def clipped(self) -> Self:
+        return replace(self, boxes=self.boxes.clamp(0, 1))
+
+    def in_view(self) -> Tensor:
+        """[N] bool: the objects of which the frame shows half or more, or which fill half of the frame."""
+        whole, shown = (
+            (each[..., 2:] - each[..., :2]).prod(2) for each in (self.boxes, self.clipped().boxes)
+        )
+        return self.pack(2 * shown >= whole.clamp(max=1))
 
     def rounded_up(self) -> Self:
         """The same layouts in one of a few shapes, as CUDA graphs need.

@@ -9,9 +9,11 @@ from boxpaint.models.discriminators.projected import ProjectedSettings
 from boxpaint.models.discriminators.resnet import ResNetSettings
 from boxpaint.models.lama.generator import LamaSettings
 from boxpaint.models.lama.paper import fit_multipliers, paper_generator
+from boxpaint.models.patch.generator import PatchSettings
 from boxpaint.runtime import distributed
 from boxpaint.size import Size, nearest_paper_side
-from boxpaint.training.config import Config
+from boxpaint.training.choice import patch_size
+from boxpaint.training.config import Config, ValidationSettings
 from boxpaint.training.gan.objective import GanSettings
 
 
@@ -96,4 +98,34 @@ def fast(size: Size | None, split: Split, device: torch.device) -> Config:
             colour_jitter=0.5,
             average_half_life=0.05,
         ),
+    )
+
+
+def patch(size: Size | None, split: Split, device: torch.device) -> Config:
+    """Full-size pictures, learned from patches: docs/patch.md has the reasons."""
+    return Config(
+        minutes=5,
+        batch_size=(8 if device.type == "cpu" else 32) * distributed.world_size(),
+        mirror=False,  # light, writing and a fixed scene have a left and a right
+        generator=PatchSettings(size=size or patch_size(split)),
+        discriminator=ProjectedSettings(width=32, mixing=True, classifier=True),
+        objective=GanSettings(
+            generator_rate=2e-3,
+            discriminator_rate=3e-3,
+            betas=(0.5, 0.99),
+            rate_drops=(),
+            rate_decay=0.4,
+            image_weight=1,
+            object_weight=1,
+            pixel_weight=10,
+            pixel_steps=None,
+            edge_weight=10,
+            feature_weight=30,
+            matte_weight=2,
+            opacity_weight=50,
+            colour_jitter=0,
+            average_half_life=0.05,
+            bfloat16="anywhere",
+        ),
+        validation=ValidationSettings(layouts=24),
     )

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import ValidationError
 
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
-from boxpaint.errors import BoxpaintError
+from boxpaint.errors import BoxpaintError, explain
 from boxpaint.inference.model import Model
 from boxpaint.registry import PRESETS
 from boxpaint.runtime import distributed
@@ -26,10 +27,17 @@ def resolve(
     """The preset, then what fine-tuning implies, then the settings that the user named."""
     asked = _with_parsed_size(asked)
     size = asked.pop("generator.size", None if source is None else source.size)
-    config: Config = PRESETS.find(preset)(size, split, device)
+    try:
+        config: Config = PRESETS.find(preset)(size, split, device)
+    except ValidationError as error:
+        raise BoxpaintError(f"preset {preset} at size {size}: {explain(error)}.") from error
     if source is None:
         config = config.changed(asked)
     else:
+        if type(config.generator) is not type(source.generator.settings):
+            raise BoxpaintError(
+                f"preset {preset} cannot fine-tune a model of the family {source.family}. Leave out --preset."
+            )
         inherited = flatten({"generator": source.generator.settings.model_dump(mode="json")})
         warm = flatten({"objective": config.objective.fine_tuning_changes()})
         config = config.changed(inherited | warm | asked | {"generator.size": size})

@@ -11,6 +11,7 @@ import torch
 
 from boxpaint.data.dataset import Dataset, read_dataset
 from boxpaint.data.holdout import choose_held_out, held_out_by, held_out_by_position, with_validation
+from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
 from boxpaint.inference.file import find_model
 from boxpaint.inference.model import Model, load
@@ -19,6 +20,7 @@ from boxpaint.runtime.devices import DeviceLike, out_of_memory_advice
 from boxpaint.runtime.files import StrPath, locked
 from boxpaint.runtime.terminal import say
 from boxpaint.size import SizeLike
+from boxpaint.training.choice import choose_preset, shrinking_remark
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config, flatten
 from boxpaint.training.loop import Loop
@@ -44,7 +46,7 @@ def train(
     dataset: Dataset | StrPath,
     out: StrPath,
     *,
-    preset: str = "fast",
+    preset: str | None = None,
     size: SizeLike | None = None,
     minutes: float | None = None,
     steps: int | None = None,
@@ -60,7 +62,8 @@ def train(
     Args:
         dataset: a dataset, or its folder or annotation file.
         out: the run's folder.
-        preset: a name in `boxpaint.registry.PRESETS`.
+        preset: a name in `boxpaint.registry.PRESETS`. Default: `fast` if a size is given; otherwise
+            `patch` or `fast`, whichever suits the boxes.
         size: `128`, `"192x128"` or `(192, 128)`. Default: the preset's.
         minutes, steps: the budget; give one at most. Default: the preset's.
         seed: the source of all that is random.
@@ -90,11 +93,14 @@ def train(
 
     named = {"generator.size": size, "minutes": minutes, "steps": steps, "seed": seed}
     asked = {name: value for name, value in named.items() if value is not None} | flatten(settings or {})
+    preset = preset or _default_preset(split, asked, stored, source)
     config = config_to_run(
         run.folder, stored, preset, asked, lambda: resolve(preset, asked, split, device, source)
     )
     config.curriculum.check(dataset.classes)
     require_micro_batches_fit(split, config, accumulate)
+    if remark := shrinking_remark(split, config.generator.size):
+        say(remark)
     batches = config.generator.batches(split, config.batch_size, config.mirror, config.seed, device)
     record = RunRecord(
         origin=Provenance(
@@ -118,7 +124,7 @@ def train(
             objective = build_objective(
                 config, dataset.classes, device, *(() if state else (source, batches))
             )
-            sheet = SampleSheet(dataset, config.generator.size)
+            sheet = SampleSheet(dataset, config.generator)
             if state:
                 objective.load_state_dict(state.objective)
             if not stored:  # a new folder is made only once nothing more can be refused
@@ -133,6 +139,20 @@ def train(
     if clock.progress >= 1:
         say(f"Model: {run.model_path}\nSamples: {run.sheet_path(clock.step)}")
     return run
+
+
+def _default_preset(
+    split: Split, asked: Mapping[str, Any], stored: RunRecord | None, source: Model | None
+) -> str:
+    if source is not None:
+        return "patch" if source.family == "patch" else "fast"
+    if "generator.size" in asked:
+        return "fast"
+    if stored is not None:  # whatever the data would get today
+        return "patch" if stored.origin.preset == "patch" else "fast"
+    preset, reason = choose_preset(split)
+    say(f"Choosing preset {preset}: {reason}.")
+    return preset
 
 
 def _train_or_discard(loop: Loop, compile: bool) -> None:

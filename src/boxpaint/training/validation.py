@@ -31,7 +31,7 @@ from boxpaint.training.run import Run
 # Guesses at what the first check costs beyond the others: the network and the probe, and decoding a pixel.
 _START_SECONDS, _SECONDS_A_PIXEL = 2.5, 1e-8
 _FIRST_AT, _MOST_CHECKS = 0.2, 40
-_LARGEST_SIDE = 128
+_LARGEST_SIDE, _CROP_SIDE = 128, 64
 _FITTED_CROPS, _JUDGED_CROPS = 800, 200
 
 
@@ -70,15 +70,17 @@ class Validation:
         self._run, self._dataset, self._device = run, dataset, device
         self._settings, self._size = config.validation, config.generator.size
         self._is_on = self._settings.share > 0
+        # Whole pictures are scored at 128 px at most, which would hide all that a full-size model is for.
+        self._on_crops = config.generator.capabilities.any_size
         self.note = ""  # the latest scores, for the progress bar
         sizes = (
             dataset.splits["val"].sizes[: self._settings.layouts].tolist() if "val" in dataset.splits else []
         )
         start_seconds = _START_SECONDS + _SECONDS_A_PIXEL * sum(map(math.prod, sizes))
-        # Scoring a layout takes about half as long as training on it, and the snapshot three steps.
-        self._timer = ValidationTimer(
-            self._settings.share, start_seconds, len(sizes) / config.batch_size / 2 + 3
-        )
+        # Scoring takes about half as long as training on as many pixels, and the snapshot three steps.
+        batch_pixels = config.batch_size * math.prod(config.generator.training_size)
+        steps_a_picture = min(math.prod(self._size) / batch_pixels / 2, 1)
+        self._timer = ValidationTimer(self._settings.share, start_seconds, len(sizes) * steps_a_picture + 3)
         for entry in distributed.on_rank_zero(run.log):
             if "validation_seconds" in entry:
                 self._timer.record(entry["progress"], entry["validation_seconds"])
@@ -122,19 +124,27 @@ class Validation:
         images = model.generate(
             seeded[distributed.shard(len(seeded), distributed.rank(), distributed.world_size())]
         )
-        return images, extract("Validating", self._network, len(images), images)
+        whole = [] if self._on_crops else images
+        return images, extract("Validating", self._network, len(whole), whole)
 
     def _score(self, shares: list[tuple[list[Image], Tensor]]) -> dict[str, float]:
         network, real = self._network, self._real
-        # Not KID: on so few of these features, it ranked models against the order of `fd-dinov2`.
-        features = torch.cat([features for images, features in shares if images])
-        distance = frechet_distance(features, features_of(network, real))
+        per_class = max(_JUDGED_CROPS // len(real.classes), 4)
+        crops = real.objects.at_most(per_class) if self._on_crops else None
+        if crops is not None and len(crops.labels) < 2:
+            raise BoxpaintError("the validation pictures have fewer than two boxes.")
         with scratch_folder() as scratch:
             images = (image for images, _ in shares for image in images)
             painted = real.like("validation", scratch / "generated.rgb", images)
-            classes = self._probe.judge(painted, max(_JUDGED_CROPS // len(real.classes), 4))
+            classes = self._probe.judge(painted, per_class)
+            if crops is None:
+                features = torch.cat([features for images, features in shares if images])
+            else:
+                features = features_of(network, painted, crops)
+        # Not KID: on so few of these features, it ranked models against the order of `fd-dinov2`.
+        distance = frechet_distance(features, features_of(network, real, crops))
         adherence = {f"adherence-{self._probe.network.name}": mean_accuracy(classes)} if classes else {}
-        return {f"fd-{network.name}": distance} | adherence
+        return {f"fd-{'crops-' * self._on_crops}{network.name}": distance} | adherence
 
     def _keep_if_best(self, model: Model, step: int, scores: dict[str, float]) -> bool:
         """The record lies beside the model and not in the log, which loses its end when a run is killed."""
@@ -152,7 +162,7 @@ class Validation:
 
     @cached_property
     def _network(self) -> Network:
-        side = min(max(self._size), _LARGEST_SIDE)
+        side = _CROP_SIDE if self._on_crops else min(max(self._size), _LARGEST_SIDE)
         return load_network("resnet18", self._device, self._settings.network, side, "Training goes on.")
 
     @cached_property
@@ -163,6 +173,11 @@ class Validation:
 
     @cached_property
     def _probe(self) -> Probe:
+        is_decoded = not self._on_crops  # patches come from pictures in their own shapes
         return fit_probe(
-            self._dataset, self._size, network=self._network, crops_in_all=_FITTED_CROPS, is_decoded=True
+            self._dataset,
+            self._size,
+            network=self._network,
+            crops_in_all=_FITTED_CROPS,
+            is_decoded=is_decoded,
         )

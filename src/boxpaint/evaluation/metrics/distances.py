@@ -1,11 +1,14 @@
 """Distances between two sets of features: Fréchet (FID) and kernel (KID). In float64, a block at a time."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from boxpaint.evaluation.features import features_of
 from boxpaint.evaluation.metrics.base import (
     Metric,
     Unit,
@@ -20,6 +23,7 @@ from boxpaint.evaluation.result import Score
 from boxpaint.evaluation.scoring import Scoring
 
 _BLOCK = 2048
+_CROP_SIDE, _MOST_CROPS = 84, 400
 
 
 def frechet_distance(one: Tensor, other: Tensor) -> float:
@@ -78,6 +82,25 @@ def _scores(
     ]
 
 
+def _crop_kid(scoring: Scoring) -> list[Score]:
+    """On object crops cut at full size. They show the detail that is lost in shrinking whole pictures."""
+    network = replace(scoring.network("dinov2"), side=_CROP_SIDE, usual_side=_CROP_SIDE)
+
+    @cache
+    def features(pictures: Pictures) -> Tensor:
+        rows = np.sort(np.random.default_rng(0).permutation(len(pictures.objects.labels))[:_MOST_CROPS])
+        return features_of(network, pictures, pictures.objects.take(rows), scoring.crop)
+
+    def between(one: Pictures, real: Pictures) -> float:
+        spread, mean = torch.std_mean(features(real), 0)
+        return kernel_distance(*((features(each) - mean) / (spread + 1e-3) for each in (one, real)))
+
+    value = between(scoring.generated, scoring.real)
+    real = between(*scoring.baseline) if baseline_has(scoring, 2, "crops") else None
+    sizes = {name: min(count, _MOST_CROPS) for name, count in counts(scoring, "crops").items()}
+    return [Score(f"crop-kid-{network.name}", value, real, "lower", network.describe(), sizes)]
+
+
 def _metric(
     name: str, role: str, measure: Callable[[Tensor, Tensor], float], unit: Unit = "pictures"
 ) -> Metric:
@@ -87,4 +110,5 @@ def _metric(
 FID = _metric("fid", "inception", frechet_distance)
 KID = _metric("kid", "inception", kernel_distance)
 FD_DINOV2 = _metric("fd", "dinov2", frechet_distance)
+CROP_KID = Metric(_crop_kid, "dinov2", at_least(2, "crops"))
 SCENE_FID = _metric("scene-fid", "inception", frechet_distance, "crops")

@@ -15,6 +15,7 @@ METRICS = {
     "recall": "manifold:RECALL",
     "consistency": "manifold:CONSISTENCY",
     "scene-fid": "distances:SCENE_FID",
+    "crop-kid": "distances:CROP_KID",
     "crop-precision": "manifold:CROP_PRECISION",
     "crop-recall": "manifold:CROP_RECALL",
     "crop-consistency": "manifold:CROP_CONSISTENCY",

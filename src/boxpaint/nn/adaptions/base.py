@@ -17,7 +17,8 @@ class ObjectCodes(NamedTuple):
 class Plan(NamedTuple):
     code_width: int
     width: int
-    grid: tuple[int, int]  # the size that the adaption works at
+    # The size that the adaption works at. With None it is half the masks', and is fully convolutional.
+    grid: tuple[int, int] | None
     style: BlockStyle
 
 
@@ -26,7 +27,10 @@ class Adaption(nn.Module):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__()
-        self.grid = plan.grid
+        self._grid = plan.grid
+
+    def grid(self, raw: Tensor) -> tuple[int, int]:
+        return self._grid or (raw.shape[2] // 2, raw.shape[3] // 2)
 
     def forward(self, raw: Tensor, objects: ObjectCodes) -> Tensor:
         return raw

@@ -21,12 +21,12 @@ class ConvLstmAdaption(Adaption):
         self.to_correction = Conv(plan.width, 1, side=1)
 
     def forward(self, raw: Tensor, objects: ObjectCodes) -> Tensor:
-        small, features = resize(raw, self.grid), self.features(objects.codes)
+        small, features = resize(raw, self.grid(raw)), self.features(objects.codes)
         # Sorting by a latent shuffles, yet a seeded picture keeps its order. Padding comes last, so that
         # it affects no object.
         order = objects.latents[..., 0].masked_fill(~objects.valid, torch.inf).argsort(stable=True)
         pictures = torch.arange(len(raw), device=raw.device)
-        scene = as_maps(as_rows(small) @ features, self.grid)
+        scene = as_maps(as_rows(small) @ features, self.grid(raw))
         states = [(scene, torch.zeros_like(scene))] * len(self.layers)
         corrections = []
         for place in order.T:

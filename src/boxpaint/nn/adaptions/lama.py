@@ -14,15 +14,15 @@ class _Matching(Adaption):
         super().__init__(plan)
         self.key = Linear(plan.code_width, plan.width)
         self.query = Linear(plan.code_width, plan.width)
-        self.local = nn.Sequential(
-            *(GatedConv(nn.GroupNorm(GROUPS, plan.width), plan.width, plan.style) for _ in range(2))
-        )
+        # Group norm's statistics depend on the extent of a map, and would differ from tile to tile.
+        norms = (nn.GroupNorm(GROUPS, plan.width) if plan.grid else nn.Identity() for _ in range(2))
+        self.local = nn.Sequential(*(GatedConv(norm, plan.width, plan.style) for norm in norms))
 
     def matches(self, raw: Tensor, codes: Tensor) -> Tensor:
         """E of equation 3, [B, O, *grid]: how well each object's key suits each pixel's surroundings."""
-        pixel_queries = as_rows(resize(raw, self.grid)) @ self.query(codes)
-        local_queries = as_rows(self.local(as_maps(pixel_queries, self.grid)))
-        return as_maps(local_queries @ self.key(codes).mT, self.grid)
+        pixel_queries = as_rows(resize(raw, self.grid(raw))) @ self.query(codes)
+        local_queries = as_rows(self.local(as_maps(pixel_queries, self.grid(raw))))
+        return as_maps(local_queries @ self.key(codes).mT, self.grid(raw))
 
 
 class LocalityAware(_Matching):

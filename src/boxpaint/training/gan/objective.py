@@ -37,12 +37,14 @@ class GanSettings(ObjectiveSettings):
     discriminator_rate: PositiveFloat
     betas: tuple[Beta, Beta]
     rate_drops: tuple[Fraction, ...]  # both rates fall to a tenth at each of these shares of the run
+    rate_decay: Fraction = 0  # over this last share of the run, both fall linearly to 0
     image_weight: NonNegativeFloat
     object_weight: NonNegativeFloat
     class_weight: NonNegativeFloat = 0.5  # of the cross-entropy, if the discriminator has a classifier
     pixel_steps: PositiveInt | None  # the pixel loss fades to 0 over so many steps; None keeps it
     perceptual_network: str = "timm/vgg19.tv_in1k"
     colour_jitter: Fraction
+    instance_noise: Fraction = 0  # the deviation of noise on all that the discriminator sees
     bfloat16: Bfloat16 = "gpu"  # where to use it, if the hardware has it
 
     if TYPE_CHECKING:  # type checkers cannot see the weights
@@ -63,9 +65,13 @@ class GanSettings(ObjectiveSettings):
         network = discriminator.build(generator.settings.training_size, generator.class_count)
         return Gan(generator, network.to(generator.device), self)
 
+    def rate_scale(self, progress: float) -> float:
+        decay = min((1 - progress) / self.rate_decay, 1) if self.rate_decay else 1
+        return decay * 0.1 ** sum(progress >= drop for drop in self.rate_drops)
+
     def fine_tuning_changes(self) -> dict[str, Any]:
         # A fading pixel loss helps a cold start, but pulls towards blur and would undo what was learned.
-        return {"pixel_weight": 0} if self.pixel_steps else {}
+        return {"opacity_weight": 0} | ({"pixel_weight": 0} if self.pixel_steps else {})
 
 
 class _MicroBatch(NamedTuple):
@@ -75,6 +81,7 @@ class _MicroBatch(NamedTuple):
     inputs: Inputs
     drawn: dict[str, Any]  # for each loss term
     jitter: Tensor  # a real picture and its generated twin share it, so that their features compare
+    noise: Tensor | float  # shared likewise
 
 
 class Gan(Objective):
@@ -129,7 +136,7 @@ class Gan(Objective):
         if self._is_compiled:  # or CUDA graphs could take a network's second call for the next step
             torch.compiler.cudagraph_mark_step_begin()
         parts = [self._draw(batch, random) for batch in micro_batches]
-        rate_scale = 0.1 ** sum(clock.progress >= drop for drop in self.settings.rate_drops)
+        rate_scale = self.settings.rate_scale(clock.progress)
         precision = mixed_precision(self.generator.device, self.settings.bfloat16)
         is_whole = len(parts) == 1  # then one pass of the generator, and of the frozen network, serves both
         log: dict[str, Tensor] = {}
@@ -146,7 +153,9 @@ class Gan(Objective):
                     seen = self._generate(part)
                     pairs = zip(seen.real_features, seen.fake_features, strict=True)
                 both = [torch.cat([real, fake.detach()]) for real, fake in pairs]
-                logits = self.discriminator_optimiser.network(both, self._varying(part.batch.layouts.twice()))
+                logits = self.discriminator_optimiser.network(
+                    both, self._varying(part.batch.layouts.clipped().twice())
+                )
                 terms = self._adversarial(logits, _hinge, part.batch.layouts)
             backward("discriminator", terms)
         self.discriminator_optimiser.step(rate_scale)
@@ -158,7 +167,7 @@ class Gan(Objective):
                 self.discriminator_optimiser.frozen(),
             ):
                 seen = seen if is_whole else self._generate(part)
-                logits = self.discriminator(seen.fake_features, self._varying(part.batch.layouts))
+                logits = self.discriminator(seen.fake_features, self._varying(part.batch.layouts.clipped()))
                 terms = self._adversarial(logits, torch.neg, part.batch.layouts)
                 for name, term in self.terms.items():
                     weight = term.weight_at(clock)
@@ -175,11 +184,14 @@ class Gan(Objective):
         inputs = self.generator.training_inputs(batch, random)
         drawn = {name: term.draw(batch, random) for name, term in self.terms.items()}
         jitter = torch.rand(3, len(batch.images), generator=random, device=random.device)
-        return _MicroBatch(batch, inputs, drawn, jitter)
+        noise: Tensor | float = 0
+        if self.settings.instance_noise:
+            noise = torch.randn(batch.images[:1].shape, generator=random, device=random.device)
+        return _MicroBatch(batch, inputs, drawn, jitter, noise * self.settings.instance_noise)
 
     def _generate(self, part: _MicroBatch) -> Pass:
         def encode(images: Tensor) -> list[Tensor]:
-            jittered = jitter_colours(images, self.settings.colour_jitter, part.jitter)
+            jittered = jitter_colours(images, self.settings.colour_jitter, part.jitter) + part.noise
             return self.discriminator.encode(jittered.float().contiguous(memory_format=torch.channels_last))
 
         def generate(inputs: Inputs, network: nn.Module = self.generator) -> Output:
@@ -202,7 +214,8 @@ class Gan(Objective):
     ) -> dict[str, Tensor]:
         """The weighted terms. `layouts` are those of the first pictures judged: the real ones, if any."""
         images = torch.stack([loss(each.float()).mean() for each in logits.images]).mean()
-        objects = _mean(loss(torch.stack(logits.objects, 1).float()))
+        in_view = layouts.in_view()  # a patch may cut an object off
+        objects = _mean(loss(torch.stack(logits.objects, 1).float()).mean(1), in_view)
         terms = {
             "image": self.settings.image_weight * images,
             "object": self.settings.object_weight * objects,
@@ -210,7 +223,7 @@ class Gan(Objective):
         if logits.classes is not None:
             labels = layouts.pack(layouts.labels)
             entropies = F.cross_entropy(logits.classes[: len(labels)].float(), labels, reduction="none")
-            terms["class"] = self.settings.class_weight * _mean(entropies)
+            terms["class"] = self.settings.class_weight * _mean(entropies, in_view)
         return terms
 
 
@@ -220,6 +233,6 @@ def _hinge(logits: Tensor) -> Tensor:
     return F.relu(1 - real) + F.relu(1 + fake)
 
 
-def _mean(values: Tensor) -> Tensor:
+def _mean(values: Tensor, counted: Tensor) -> Tensor:
     """0 for a batch with no objects."""
-    return values.sum() / max(values.numel(), 1)
+    return (values * counted).sum() / counted.sum().clamp(min=1)

@@ -24,6 +24,14 @@ class PixelLoss(LossTerm):
         return F.l1_loss(seen.output.images.float(), seen.batch.images)
 
 
+class EdgeLoss(LossTerm):
+    """On differences of neighbouring pixels. It sees a chequerboard that a strided network misses."""
+
+    def forward(self, seen: Pass, drawn: None) -> Tensor:
+        error = seen.output.images.float() - seen.batch.images
+        return error.diff(dim=2).abs().mean() + error.diff(dim=3).abs().mean()
+
+
 class PerceptualLoss(LossTerm):
     def __init__(self, weight: float, settings: Any, generator: Generator) -> None:
         super().__init__(weight, settings, generator)

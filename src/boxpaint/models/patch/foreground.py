@@ -1,0 +1,152 @@
+"""The network that paints objects over a background, as a layer of colour with an alpha matte."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from boxpaint.models.patch.layers import (
+    SLOPE,
+    Residual,
+    View,
+    centres,
+    channels_last,
+    placed_sketches,
+    reading,
+    saturate,
+    stretch,
+    sum_by_picture,
+)
+from boxpaint.models.patch.sketches import LOOK_WIDTH
+from boxpaint.nn.adaptions import ADAPTIONS
+from boxpaint.nn.adaptions.base import ObjectCodes, Plan
+from boxpaint.nn.basics import BlockStyle, act, as_maps, as_rows, resize
+from boxpaint.nn.layout_batch import LayoutBatch
+
+_SIDE, _CHANNELS = 32, 16  # of an object's feature map
+_CODE_WIDTH = 96
+_FEATHER = 3  # pixels over which a mask fades out at the edge of its reach
+
+
+class Layer(NamedTuple):
+    colours: Tensor  # [B, 3, H, W]
+    alpha: Tensor  # [B, 1, H, W]
+    raw_masks: Tensor  # [B, O, H / 2, W / 2]
+    shares: Tensor  # [B, O, H / 2, W / 2]: each object's share of the layer
+
+    def over(self, background: Tensor) -> Tensor:
+        return background.lerp(self.colours, self.alpha)
+
+
+class ObjectMaps(nn.Module):
+    """LAMA's object masks, each with a feature map: what an object looks like in its box's own frame."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        widths = [3 * width // 2, 3 * width // 2, width, _CHANNELS + 1]
+        self.start = nn.Linear(_CODE_WIDTH, widths[0] * 4 * 4)
+        self.blocks = nn.Sequential(
+            *(
+                nn.Sequential(
+                    nn.GroupNorm(2, widths[at]),
+                    nn.LeakyReLU(SLOPE),
+                    nn.ConvTranspose2d(widths[at], widths[at + 1], 4, 2, 1),
+                )
+                for at in range(3)
+            )
+        )
+
+    def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """codes [N, code width] -> masks [N, M, M] and features [N, C, M, M]."""
+        maps = self.blocks(self.start(codes).unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2))
+        return (maps[:, 0] + 1).sigmoid(), maps[:, 1:]
+
+
+class Foreground(nn.Module):
+    reach = 32  # pixels: more than half of the receptive field
+
+    log_sizes: Tensor  # [2, 2] the mean and the spread of the training boxes' log width and height
+
+    def __init__(self, width: int, class_count: int, adaption: str) -> None:
+        super().__init__()
+        coarse_width = 3 * width // 2
+        self.classes = nn.Parameter(torch.randn(class_count, 32))
+        self.register_buffer("log_sizes", torch.ones(2, 2))
+        self.to_code = nn.Linear(32 + LOOK_WIDTH + 4, _CODE_WIDTH)
+        self.object_maps = ObjectMaps(width)
+        self.depth = nn.Linear(_CODE_WIDTH, 1)
+        self.adaption = ADAPTIONS[adaption](Plan(_CODE_WIDTH, 8, None, BlockStyle(0.5)))
+        self.from_pixels = nn.Conv2d(4, width, 2, 2)
+        self.from_objects = nn.Conv2d(_CHANNELS + 3, width, 1)
+        self.from_mode = nn.Linear(2, width)
+        self.down = nn.Conv2d(width, coarse_width, 4, 2, 1)
+        self.modulation = nn.Linear(_CODE_WIDTH, 2 * coarse_width)
+        self.coarse = Residual(coarse_width)
+        self.up = nn.Conv2d(coarse_width, width, 1)
+        self.fine = Residual(width)
+        self.to_rgba = nn.Conv2d(width, 4 * 4, 1, bias=False)
+        # The four pixels of a cell start alike, or a chequerboard lingers (Aitken et al., 2017).
+        self.to_rgba.weight.data = self.to_rgba.weight.data[:4].repeat_interleave(4, 0)
+
+    def forward(
+        self,
+        background: Tensor,
+        view: View,
+        layouts: LayoutBatch,
+        looks: Tensor,
+        sketches: Tensor,
+        taint: float = 0,
+    ) -> Layer:
+        """`looks` are [N, LOOK_WIDTH]. The layer is clear outside the objects' padded boxes."""
+        shape = background.shape[2] // 2, background.shape[3] // 2
+        codes = self._codes(view, layouts, looks)
+        masks, features = self.object_maps(codes)
+        x0, y0, x1, y1 = view.padded_boxes(layouts)[..., None].unbind(1)
+        (rows, row_fade), (columns, column_fade) = _reading(y0, y1, shape[0]), _reading(x0, x1, shape[1])
+        masks = (1 - taint) * masks + taint / 2
+        raw = layouts.unpack((rows * row_fade) @ masks @ (columns * column_fade).mT)
+
+        objects = ObjectCodes(layouts.unpack(codes), layouts.unpack(looks), layouts.valid)
+        weights = self.adaption(raw, objects) * self.depth(objects.codes).clamp(-3, 3).exp()[..., None]
+        coverage = raw.sum(1, keepdim=True).clamp(max=1)
+        shares = weights * (weights.sum(1, keepdim=True) + 1e-3).reciprocal().to(weights.dtype)
+        visible = shares * coverage.to(shares.dtype)
+        features = sum_by_picture(
+            stretch(features, rows, columns) * layouts.pack(visible)[..., None], layouts
+        )
+        sketch = sum_by_picture(
+            placed_sketches(sketches, view, layouts, 2) * layouts.pack(shares)[..., None], layouts
+        )
+        quarter = visible[:, :, ::2, ::2]
+        modulation = as_maps(as_rows(quarter) @ self.modulation(objects.codes), quarter.shape[2:])
+
+        mode = self.from_mode(torch.stack([view.from_layout, view.zoom.log2().clamp(0, 2)], 1))
+        x = self.from_pixels(channels_last(background, view.noise))
+        x = x + self.from_objects(channels_last(features, sketch.to(features.dtype))) + mode[..., None, None]
+        coarse = self.up(self.coarse(self.down(act(x, SLOPE)), modulation))
+        x = self.fine(x + F.interpolate(coarse, scale_factor=2.0))
+        colours, logits = F.pixel_shuffle(self.to_rgba(act(x, SLOPE)), 2).float().split(3, 1)
+        alpha = (logits + 1).sigmoid() * resize((2 * coverage.float()).clamp(max=1), logits.shape[2:])
+        return Layer(saturate(colours + resize(sketch.float(), colours.shape[2:])), alpha, raw, shares)
+
+    def _codes(self, view: View, layouts: LayoutBatch, looks: Tensor) -> Tensor:
+        """From each object's class, its look, and its box's size and place in the whole picture."""
+        starts, ends = layouts.boxes.split(2, 2)
+        height, width = view.noise.shape[2:]
+        sides = (ends - starts) * view.zoom[:, None, None]
+        sides = torch.stack([sides[..., 0] * width, sides[..., 1] * height], 2).clamp(min=1)
+        sizes = ((sides.log() - self.log_sizes[0]) / self.log_sizes[1]).clamp(-4, 4)
+        origin, corner = view.window[:, None].split(2, 2)
+        places = 2 * origin + (starts + ends) * (corner - origin) - 1
+        embeddings = F.embedding(layouts.pack(layouts.labels), self.classes)
+        geometry = layouts.pack(torch.cat([sizes, places], 2))
+        return act(self.to_code(torch.cat([embeddings, looks, geometry], 1)), SLOPE)
+
+
+def _reading(start: Tensor, end: Tensor, cells: int) -> tuple[Tensor, Tensor]:
+    """One axis of stretching maps over boxes [N, 1]: weights [N, cells, M], and a fade [N, cells, 1]."""
+    at = centres(cells, 2, start)
+    return reading(start, end, at, _SIDE), (torch.minimum(at - start, end - at) / _FEATHER).clamp(0, 1)[
+        ..., None
+    ]

@@ -1,0 +1,104 @@
+"""What the background and the foreground networks share. Nothing here depends on the extent of a map."""
+
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from boxpaint.models.patch.sketches import GROWTH, SIDE
+from boxpaint.nn.basics import act
+from boxpaint.nn.boxes import bilinear_weights
+from boxpaint.nn.layout_batch import LayoutBatch
+
+SLOPE = 0.1
+GRID = 8  # the coarsest stride: a view's sides, and the offsets between tiles, are multiples of it
+BOX_PADDING = 4  # pixels round a box, at the model's own scale, that its object may still touch
+
+
+class View(NamedTuple):
+    """A part of each of B pictures: a training patch, a tile, or the surroundings of an edit.
+
+    Layouts that go with a view have their boxes in its fractions, and these may reach outside it.
+    """
+
+    window: Tensor  # [B, 4] where it lies, in fractions of its picture; x0 > x1 if it is mirrored
+    zoom: Tensor  # [B] how many pixels at the model's own scale each of its pixels spans
+    from_layout: Tensor  # [B] 1 where all is painted, 0 where there is a photograph to paint into
+    noise: Tensor  # [B, 1, H, W]
+
+    def padded_boxes(self, layouts: LayoutBatch, padding: float = BOX_PADDING) -> Tensor:
+        """Each object's reach, [N, 4] in the view's pixels."""
+        height, width = self.noise.shape[2:]
+        x0, y0, x1, y1 = layouts.boxes.unbind(2)
+        pad = padding / self.zoom[:, None]
+        edges = x0 * width - pad, y0 * height - pad, x1 * width + pad, y1 * height + pad
+        return layouts.pack(torch.stack(edges, 2))
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.conv1, self.conv2 = (nn.Conv2d(width, width, 3, padding=1) for _ in range(2))
+
+    def forward(self, x: Tensor, modulation: Tensor | None = None) -> Tensor:
+        """`modulation` [B, 2C, H, W] is a scale and a shift for each pixel."""
+        h = self.conv1(act(x, SLOPE))
+        if modulation is not None:
+            scale, shift = modulation.chunk(2, 1)
+            h = torch.addcmul(h + shift, h, scale)
+        return x + self.conv2(F.leaky_relu_(h, SLOPE))
+
+
+class _Saturate(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        context.save_for_backward(x)
+        return x.clamp(-1, 1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        (x,) = context.saved_tensors
+        return gradient * ((x.abs() < 1) | (gradient * x > 0))
+
+
+def saturate(x: Tensor) -> Tensor:
+    """Clamp to the range of pixels, which tanh never fills. Gradients that lead back into it pass."""
+    return _Saturate.apply(x) if x.requires_grad else x.clamp(-1, 1)
+
+
+def channels_last(*maps: Tensor) -> Tensor:
+    return torch.cat([each.permute(0, 2, 3, 1) for each in maps], 3).permute(0, 3, 1, 2)
+
+
+def centres(cells: int, stride: int, like: Tensor) -> Tensor:
+    """Where the cells of a map at some stride lie, in pixels."""
+    return (torch.arange(cells, device=like.device) + 0.5) * stride
+
+
+def reading(start: Tensor, end: Tensor, at: Tensor, side: int) -> Tensor:
+    """One axis of stretching maps from `start` to `end` [N, 1]: bilinear weights [N, len(at), side]."""
+    return bilinear_weights(((at - start) / (end - start) * side - 0.5).clamp(0, side - 1), side)
+
+
+def stretch(sprites: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    """Read sprites [N, C, M, M] with bilinear weights [N, H, M] and [N, W, M]: [N, H, W, C]."""
+    strips = columns[:, None] @ sprites.permute(0, 2, 3, 1)  # [N, M, W, C]
+    return (rows @ strips.flatten(2)).unflatten(2, strips.shape[2:])
+
+
+def sum_by_picture(packed: Tensor, layouts: LayoutBatch) -> Tensor:
+    """[N, H, W, C] -> [B, C, H, W], without the cost of padding the maps."""
+    owned = layouts.unpack(torch.eye(packed.shape[0], device=packed.device, dtype=packed.dtype)).sum(1)
+    return (owned @ packed.flatten(1)).unflatten(1, packed.shape[1:]).permute(0, 3, 1, 2)
+
+
+def placed_sketches(sketches: Tensor, view: View, layouts: LayoutBatch, stride: int) -> Tensor:
+    """Sketches [N, 3, S, S] over their boxes, with their edges repeated beyond: [N, H, W, 3] at a stride."""
+    x0, y0, x1, y1 = view.padded_boxes(layouts, 0)[..., None].unbind(1)
+    rows, columns = (
+        reading(start - growth, end + growth, centres(pixels // stride, stride, start), SIDE)
+        for start, end, pixels in zip((y0, x0), (y1, x1), view.noise.shape[2:], strict=True)
+        for growth in [GROWTH * (end - start) + 1e-3]
+    )
+    return stretch(sketches, rows, columns)

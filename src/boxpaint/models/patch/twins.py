@@ -1,0 +1,75 @@
+"""Fitting a class's sketches to its real objects, and finding the look of a real object.
+
+Trained against a real twin with an unrelated latent, a generator learns to ignore latents. So in training
+each object gets its twin's look, which is distributed like the random ones that it gets when painting.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor
+
+from boxpaint.models.patch.sketches import COMPONENTS, PROTOTYPES, is_ring
+from boxpaint.models.patch.statistics import Whitening, distances, k_means
+
+_OBJECTS_A_PROTOTYPE = 12
+# A class is embedded if its rings stand out from the background about as much as its boxes do, and explain
+# this share of the variance inside them.
+_RING_CONTRAST, _EXPLAINED = 0.7, 0.45
+
+
+class Thumbnails(NamedTuple):
+    """Each [N, SIDE * SIDE * 3], for boxes with their rings."""
+
+    real: Tensor
+    scene: Tensor  # the plate there, less its mean colour
+    colour: Tensor  # the mean colour of the picture's background
+
+
+class ClassFit:
+    def __init__(self, thumbnails: Thumbnails) -> None:
+        real, scene, colour = thumbnails
+        # Regression on the plate, cell by cell, tells how much of it shows round this class's objects.
+        centred = scene - scene.mean(0)
+        self._shown = (((real - colour) * centred).mean(0) / (centred.square().mean(0) + 0.01)).clamp(0, 1)
+        own, ring = real - colour - self._shown * scene, is_ring()
+        rings, inside = Whitening.fit(own[:, ring], 8)(own[:, ring]), own[:, ~ring] - own[:, ~ring].mean(0)
+        explained = (rings.T @ inside).square().sum() / len(own) / (inside.square().sum() + 1e-6)
+        self.is_embedded = bool(
+            explained - rings.any(0).sum() / len(own) > _EXPLAINED
+            and own[:, ring].square().mean() > _RING_CONTRAST * own[:, ~ring].square().mean()
+        )
+
+        own = self._own(thumbnails)
+        self._space = Whitening.fit(own, 2 * COMPONENTS)
+        count = int(np.clip(len(own) // _OBJECTS_A_PROTOTYPE, 1, PROTOTYPES))
+        self._centres = k_means(self._space(own) * self._space.spreads, count)
+        members = F.one_hot(self._group(own), PROTOTYPES).float()
+        self.shares = members.mean(0)
+        self._prototypes = members.T @ own / members.sum(0)[:, None].clamp(min=1)
+        self._components = Whitening.fit(own - members @ self._prototypes, COMPONENTS)
+
+    def pictures(self) -> Tensor:
+        """A row of `Sketches.pictures`."""
+        rows = torch.cat([self._prototypes, (self._components.axes * self._components.spreads).T])
+        return (127 * rows).round().clamp(-127, 127)
+
+    def look(self, thumbnail: Thumbnails, random: np.random.Generator) -> NDArray[np.float32]:
+        """Of one object. Some noise fills the gaps between real looks, and unused weights are all noise."""
+        own = self._own(thumbnail)
+        group = int(self._group(own))
+        weights = self._components(own[0] - self._prototypes[group]).clamp(-4, 4).numpy()
+        noise = random.standard_normal(COMPONENTS)
+        weights = np.where(self._components.axes.any(0), 0.95 * weights + 0.31 * noise, noise)
+        return np.concatenate([np.arange(PROTOTYPES) == group, weights], dtype=np.float32)
+
+    def _own(self, thumbnails: Thumbnails) -> Tensor:
+        """What belongs to the objects. Only embedded ones own their rings and their background's colour."""
+        own = thumbnails.real - self._shown * thumbnails.scene
+        return own if self.is_embedded else (own - thumbnails.colour) * ~is_ring()
+
+    def _group(self, own: Tensor) -> Tensor:
+        return distances(self._space(own) * self._space.spreads, self._centres).argmin(1)
