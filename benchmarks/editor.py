@@ -45,7 +45,7 @@ STOPWATCH = """() => {
     return plainFetch(...request);
   };
   context.putImageData = async (...image) => {
-    const shown = asked;
+    const shown = asked.splice(0);  // an answer with several regions counts once
     plainPut(...image);
     await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
     if (shown.length) waits.push(shown.map((moved) => performance.now() - moved));
@@ -54,19 +54,25 @@ STOPWATCH = """() => {
 
 
 @app.command()
-def drag(model: ModelName = "cells") -> None:
-    with editor(model) as (address, _), sync_playwright() as playwright:
+def drag(model: ModelName = "chess", layouts: Path | None = None) -> None:
+    """Drags the median box of each of the first starts, which are photographs if the model can inpaint."""
+    with editor(model, layouts) as (address, _), sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(address)
         page.wait_for_selector("#frame[aria-busy=false]")
         page.evaluate(STOPWATCH)
-        frame = page.locator("#frame").bounding_box()
-        for number, start in enumerate(ask(address, "model")["starts"][:DRAGS]):
+        starts = [each for each in enumerate(ask(address, "model")["starts"]) if each[1]["layout"]["objects"]]
+        for number, start in starts[:DRAGS]:
+            objects = start["layout"]["objects"]
+            chosen = sorted(objects, key=area)[len(objects) // 2]
             page.locator("#starts button").nth(number).click()
+            page.locator("#objects button").nth(objects.index(chosen)).click()
             page.wait_for_selector(".stale", state="detached")
-            centre = np.reshape(min(start["layout"]["objects"], key=area)["box"], (2, 2)).mean(0)
-            began = None
-            for move in range(MOVES + 1):  # a spiral from the smallest box to the middle
+            frame = page.locator("#frame").bounding_box()
+            kind = "photograph" if "photo" in start else "whole picture"
+            print(f"{start['name']}: a {chosen['label']} on a {kind} of {page.text_content('#model-size')}")
+            centre, began = np.reshape(chosen["box"], (2, 2)).mean(0), None
+            for move in range(MOVES + 1):  # a spiral from the box to the middle
                 share = move / MOVES
                 turn = np.array([math.cos(12 * share), math.sin(12 * share)])
                 x, y = centre + share * (0.5 - centre + 0.25 * turn)
@@ -137,8 +143,9 @@ def change(model, before, index, **update):
 
 
 @contextmanager
-def editor(model):
+def editor(model, layouts=None):
     command = [sys.executable, "-m", "boxpaint", "edit", model, "--port=0", "--device=cpu"]
+    command += ["--layouts", layouts] if layouts else []
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             said = process.stderr.readline()

@@ -16,11 +16,13 @@ import tiny
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from starlette.requests import ClientDisconnect
 
-from boxpaint.drawing import draw_masks
-from boxpaint.editor.guard import MAX_BODY_BYTES, Guard
-from boxpaint.editor.painter import Options, Painter
-from boxpaint.editor.starts import most_objects, starting_layouts
+from boxpaint.drawing import distinct_colour, draw_masks
+from boxpaint.editor.guard import MAX_BODY_BYTES, MAX_PHOTO_BYTES, Guard
+from boxpaint.editor.photos import Photos, UnknownPhotoError
+from boxpaint.editor.starts import list_starts, most_objects
+from boxpaint.editor.worker import Worker
 from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
 
@@ -46,13 +48,14 @@ def pixels(data_url):
 
 @pytest.mark.parametrize("kind", ["raw", "adapted"])
 def test_a_painting_is_what_the_model_paints(address, model, kind):
-    layout = {"objects": [CAT, CAT | {"box": [0.4, 0.1, 1, 0.5]}], "truncation": 0.7}
+    layout = {"objects": [{"label": model.classes[2], "box": [0.4, 0.1, 1, 0.5]}, CAT], "truncation": 0.7}
     [expected] = model.paint([Layout(**layout)], masks=True)
     status, answer = ask(address, f"/api/paint?masks={kind}", layout)
     assert status == 200
     assert Layout(**answer["layout"]) == expected.layout
     assert pixels(answer["picture"]) == expected.image.tobytes()
-    assert pixels(answer["masks"]) == draw_masks(getattr(expected, f"{kind}_masks")).tobytes()
+    class_colours = [distinct_colour(2), distinct_colour(0)]
+    assert pixels(answer["masks"]) == draw_masks(getattr(expected, f"{kind}_masks"), class_colours).tobytes()
 
 
 def test_a_draft_is_within_a_level_of_the_picture(address, model):
@@ -75,7 +78,8 @@ def test_nothing_is_painted_for_a_client_that_has_left():
     async def abandoned():
         return True
 
-    assert asyncio.run(Painter(model=None).paint(Layout(objects=[]), Options(), abandoned)) is None
+    with pytest.raises(ClientDisconnect):
+        asyncio.run(Worker().run(pytest.fail, abandoned))
 
 
 @pytest.mark.parametrize("path", ["/api/paint", "/api/read"])
@@ -137,6 +141,7 @@ def test_a_file_is_read_as_generate_reads_it(address, model):
         ({"Sec_Fetch_Site": "cross-site"}, 403),
         ({"Content_Length": str(MAX_BODY_BYTES + 1)}, 413),
         ({"Transfer_Encoding": "chunked"}, 411),
+        ({"Boxpaint_Instance": "earlier"}, 409),
     ],
     ids=str,
 )
@@ -149,7 +154,7 @@ def test_the_guard(address, headers, status):
     [("0.0.0.0", "192.0.2.1:80", True), ("0.0.0.0", "other.example", False), ("Desk", "desk:80", True)],
 )
 def test_other_hosts_are_known_by_address_or_by_the_name_given(listening, host, allowed):
-    assert Guard(None, listening)._is_ours(host) == allowed
+    assert Guard(None, listening, "")._is_ours(host) == allowed
 
 
 @pytest.mark.parametrize("path", ["/../app.py", "/%2e%2e/app.py", "/vendor", "/docs", "/main.js%00"])
@@ -158,15 +163,55 @@ def test_only_the_files_of_the_page_are_served(address, path):
 
 
 def test_the_api_describes_itself(address):
-    assert set(ask(address, "/api/openapi.json")[1]["paths"]) == {"/api/model", "/api/paint", "/api/read"}
+    assert set(ask(address, "/api/openapi.json")[1]["paths"]) > {"/api/model", "/api/paint", "/api/inpaint"}
 
 
-def test_the_start_is_never_empty(model):
+def test_the_start_is_never_empty(model, record):
     unfit = {"empty": Layout(objects=[]), "crowded": Layout(objects=[CAT] * (most_objects(model) + 1))}
-    assert list(starting_layouts(model, unfit | {"one": Layout(objects=[CAT])})) == ["one"]
-    assert list(starting_layouts(model, unfit)) == ["Example 1", "Example 2"]
-    made_up = starting_layouts(Model(tiny.generator(1), ["only"], {}), {})
-    assert {each.label for layout in made_up.values() for each in layout.objects} == {"only"}
+
+    def names(given):
+        return [start.name for start in list_starts(model, given, Photos())]
+
+    assert names(unfit | {"one": Layout(objects=[CAT])}) == ["one"]
+    assert names(unfit) == ["Example 1", "Example 2"]
+    assert names({"sofa": record}) == ["sofa", "Example 1", "Example 2"]
+    made_up = list_starts(Model(tiny.generator(1), ["only"], {}), {}, Photos())
+    assert {each.label for start in made_up for each in start.layout.objects} == {"only"}
+
+
+def file_of(picture, kind="PNG"):
+    picture.save(content := io.BytesIO(), kind)
+    return content.getvalue()
+
+
+def test_a_bad_upload_is_refused_with_its_cause(address, photo_address, record):
+    causes = {
+        b"not a picture": "is not a JPEG, PNG",
+        file_of(Image.new("RGB", (8, 8)), "EPS"): "is not a JPEG, PNG",
+        record.path.read_bytes()[:5000]: "is not a whole picture",
+        file_of(Image.new("1", (5001, 5000))): "has over 25,000,000 pixels",
+    }
+    for content, cause in causes.items():
+        status, answer = ask(photo_address, "/api/photos", content)
+        assert (status, answer["detail"][: len(cause)]) == (422, cause)
+    assert ask(photo_address, "/api/photos", b"", Content_Length=str(MAX_PHOTO_BYTES + 1))[0] == 413
+    assert "cannot paint into" in ask(address, "/api/photos", record.path.read_bytes())[1]["detail"]
+
+
+@pytest.mark.parametrize("path", ["/api/inpaint", "/api/thumbnail", "/api/picture", "/api/dataset"])
+def test_a_path_names_no_photograph(photo_address, record, path):
+    assert ask(photo_address, path, {"photo": str(record.path), "layout": {"objects": []}})[0] == 404
+
+
+def test_the_photographs_used_longest_ago_make_way(monkeypatch, record):
+    monkeypatch.setattr("boxpaint.editor.photos._MOST_HELD_PIXELS", 2**19)  # room for two small ones
+    photos = Photos()
+    assert photos[offered := photos.offer(record).id].size == record.size
+    first, second = (photos.receive(file_of(Image.new("L", (side, 9)))).id for side in (1, 2))
+    assert photos[first].size == (1, 9)
+    assert photos[offered].size == record.size  # read again from its file
+    with pytest.raises(UnknownPhotoError):
+        photos[second]
 
 
 def test_a_busy_port_is_a_message(cli, model_file):

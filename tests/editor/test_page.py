@@ -1,91 +1,10 @@
 """The editor in a real browser, used as a person would use it."""
 
-import base64
-import io
 import json
 
 import pytest
+from editor_page import near
 from PIL import Image
-
-from boxpaint.layout import Layout
-
-
-class Editor:
-    def __init__(self, page):
-        self.page, self.mouse = page, page.mouse
-
-    def settle(self):
-        self.page.wait_for_selector("#frame[aria-busy=false]")
-
-    def point(self, x, y):
-        frame = self.page.locator("#frame").bounding_box()
-        return frame["x"] + x * frame["width"], frame["y"] + y * frame["height"]
-
-    def hold_and_move(self, start, end, steps=3):
-        self.mouse.move(*self.point(*start))
-        self.mouse.down()
-        self.mouse.move(*self.point(*end), steps=steps)
-
-    def drag(self, start, end):
-        self.hold_and_move(start, end)
-        self.mouse.up()
-
-    def press(self, *keys):
-        for key in keys:
-            self.page.keyboard.press(key)
-
-    def click(self, command):
-        self.page.click(f"[data-command={command}]")
-
-    def layout(self):
-        """What a reload would bring back."""
-        return Layout(**json.loads(self.page.evaluate("Object.values(sessionStorage)[0]"))["layout"])
-
-    def pixels(self, image="#picture"):
-        self.settle()
-        url = self.page.locator(image).evaluate("image => image.src ?? image.toDataURL()")
-        return Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))).convert("RGB").tobytes()
-
-    def save(self, command, folder):
-        with self.page.expect_download() as download:
-            self.click(command)
-        download.value.save_as(file := folder / download.value.suggested_filename)
-        return file
-
-    def open(self, text):
-        with self.page.expect_response("**/api/read"):
-            self.page.set_input_files("#file", {"name": "mine.json", "mimeType": "", "buffer": text.encode()})
-
-
-@pytest.fixture
-def open_editor(browser, address):
-    """No page may raise an error, show an alert or ask another server for anything."""
-    contexts, faults = [], []
-
-    def opened(**options):
-        contexts.append(browser.new_context(**{"viewport": {"width": 1100, "height": 640}} | options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on("request", lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url))
-        page.goto(address)
-        editor = Editor(page)
-        editor.settle()
-        return editor
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert not faults
-
-
-@pytest.fixture
-def editor(open_editor):
-    return open_editor()
-
-
-def near(*box):
-    return pytest.approx(box, abs=0.01)
 
 
 def test_move_resize_and_draw_with_undo(editor, model):
@@ -107,8 +26,7 @@ def test_move_resize_and_draw_with_undo(editor, model):
     assert editor.pixels() == first
     assert editor.page.is_disabled("[data-command=undo]")
     editor.press(*["Control+Shift+z"] * 3)
-    editor.page.reload()
-    editor.settle()
+    editor.reload()
     editor.click("redo")
     assert editor.layout() == edited
 
@@ -118,10 +36,10 @@ def test_keyboard_classes_and_fields(editor, model):
     original, _, copy = editor.layout().objects
     assert (copy.label, copy.seed) == ("Crème brûlée", original.seed)
     editor.press("Shift+ArrowRight", "Alt+ArrowDown")
-    assert editor.layout().objects[2].box == near(0.16 + 8 / 48, 0.16, 0.46 + 8 / 48, 0.46 + 1 / 32)
+    assert editor.layout().objects[2].box == near(0.14 + 8 / 48, 0.14, 0.44 + 8 / 48, 0.44 + 1 / 32)
     editor.page.get_by_label("Width, in pixels").fill("24")
     editor.press("Enter")
-    assert editor.layout().objects[2].box[2] == pytest.approx(0.16 + 32 / 48, abs=1e-4)
+    assert editor.layout().objects[2].box[2] == pytest.approx(0.14 + 32 / 48, abs=1e-4)
     editor.mouse.dblclick(*editor.point(0.87, 0.13))
     editor.page.click("#relabel button:has-text('img')")
     assert editor.layout().objects[1].label == model.classes[2]
@@ -150,19 +68,19 @@ def test_rerolls_variations_and_overlays(editor, model):
         action()
         return [old != new for old, new in zip(before, seeds(), strict=True)]
 
-    def pick():
+    def pick(window):
         editor.page.wait_for_selector(".stale", state="detached")
         shown = editor.pixels("#variations :nth-child(4) > img")
         editor.page.click("#variations > :nth-child(4)")
-        assert editor.pixels() == shown
+        assert Image.frombytes("RGB", model.size, editor.pixels()).crop(window).tobytes() == shown
 
     editor.page.locator("#truncation").fill("0.5")
     assert editor.layout().truncation == 0.5
     assert changed_by(lambda: editor.press("s")) == [True, False, False]
-    assert changed_by(pick) == [True, False, False]
+    assert changed_by(lambda: pick((0, 0, 48, 32))) == [True, False, False]
     editor.page.click("#objects > :nth-child(2)")
     assert changed_by(lambda: editor.press("r")) == [False, False, True]
-    assert changed_by(pick) == [False, False, True]
+    assert changed_by(lambda: pick((24, 0, 48, 24))) == [False, False, True]
     assert changed_by(lambda: editor.click("rerollAll")) == [True, True, True]
 
     editor.click("rawMasks")
@@ -177,13 +95,11 @@ def test_rerolls_variations_and_overlays(editor, model):
 
 
 def test_a_saved_layout_generates_the_saved_picture(editor, cli, model_file, tmp_path):
-    editor.open('{"objects": [{"label": "dog", "box": [0, 0, 1, 1]}]}')
+    editor.open_layouts({"objects": [{"label": "dog", "box": [0, 0, 1, 1]}]})
     assert "mine.json: layout 0: unknown class 'dog'" in editor.page.text_content("#notice:visible")
     seed = 2**63 - 1  # more digits than a JavaScript number holds
-    editor.open(json.dumps({"objects": [{"label": "Crème brûlée", "box": [0, 0, 0.5, 0.5]}], "seed": seed}))
-    editor.page.wait_for_selector("#object-count:text-is('1')")
-    editor.page.reload()
-    editor.settle()
+    editor.open_layouts({"objects": [{"label": "Crème brûlée", "box": [0, 0, 0.5, 0.5]}], "seed": seed})
+    editor.reload()
     editor.drag((0.2, 0.2), (0.4, 0.5))
     editor.page.locator("#truncation").fill("1.3")
     layout, picture = editor.save("saveLayout", tmp_path), editor.save("savePicture", tmp_path)
@@ -206,30 +122,74 @@ def test_a_slow_server_gets_only_the_newest_layout(editor):
     assert following.value.post_data_json["objects"][0]["box"] == near(0.4, 0.5, 0.7, 0.8)
 
 
-def test_the_page_catches_up_once_the_server_is_back(editor, model):
-    editor.page.route("**/api/paint?*", lambda route: route.abort())
-    editor.press("s")
-    assert "not answering" in editor.page.text_content("#notice:visible")
-    editor.page.unroute("**/api/paint?*")
-    assert editor.pixels() == model.generate([editor.layout()])[0].tobytes()
+def test_the_selected_box_is_the_one_that_moves(editor):
+    boxes = [0.2, 0.3, 0.7, 0.8], [0.4, 0.5, 0.5, 0.6]
+    editor.open_layouts({"objects": [{"label": "cat", "box": box} for box in boxes]})
+    editor.press("b")
+    editor.page.click("#objects > :first-child")  # ends drawing
+    editor.drag((0.45, 0.55), (0.45, 0.6))  # over the smaller box
+    x, y = editor.point(0.2, 0.35)
+    editor.mouse.move(x + 12, y - 14)  # the name tag
+    editor.mouse.down()
+    editor.mouse.move(editor.point(0.3, 0)[0] + 12, y - 14)
+    editor.mouse.up()
+    assert editor.boxes() == [near(0.3, 0.35, 0.8, 0.85), near(*boxes[1])]
+
+    editor.mouse.click(*editor.point(0.45, 0.55))  # a click still reaches the smaller one
+    editor.press("Delete", "b", "n")
+    editor.drag((0.5, 0.5), (0.5, 0.3))
+    assert editor.boxes() == [near(0.3, 0.35, 0.8, 0.85), near(0.35, 0.15, 0.65, 0.45)]
 
 
-def test_touch_on_a_phone(open_editor):
-    editor = open_editor(viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True)
-    screen = editor.page.context.new_cdp_session(editor.page)
+def test_clicks_go_on_placing_and_copies_never_hide_each_other(editor):
+    editor.click("clear")
+    editor.press("b")
+    for place in (0.2, 0.2), (0.5, 0.5), (0.99, 0.99):
+        editor.mouse.dblclick(*editor.point(*place))
+    assert len(editor.boxes()) == 3
+    editor.press(*["Control+d"] * 4, "n", "n")
+    assert len(set(editor.boxes())) == 9
 
-    def swipe(*places):
-        for kind, place in zip(("touchStart", "touchMove", "touchMove"), places, strict=True):
-            x, y = editor.point(*place)
-            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
-        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
-    swipe((0.25, 0.25), (0.25, 0.4), (0.25, 0.55))
-    swipe((0.4, 0.7), (0.45, 0.8), (0.5, 0.9))
-    swipe((0.7, 0.5), (0.8, 0.7), (0.9, 0.9))
-    moved, _, drawn = editor.layout().objects
-    assert (moved.box, drawn.box) == (near(0.1, 0.4, 0.5, 0.9), near(0.7, 0.5, 0.9, 0.9))
-    editor.page.tap("[data-command=remove]")
-    assert len(editor.layout().objects) == 2
-    save = editor.page.locator("[data-command=savePicture]").bounding_box()
-    assert save["x"] + save["width"] <= 360
+def test_escape_cancels_a_drag_a_number_and_a_search(editor):
+    first = editor.pixels()
+    for start in (0.25, 0.25), (0.4, 0.4), (0.7, 0.7):  # a box, its handle, the background
+        editor.hold_and_move(start, (0.6, 0.9))
+        assert editor.pixels() != first
+        editor.press("Escape")
+        editor.mouse.move(*editor.point(0.5, 0.8))
+        editor.mouse.up()
+        assert editor.pixels() == first
+    editor.press("]")
+    editor.page.get_by_label("Width, in pixels").fill("30")
+    editor.press("Escape", "/", *"brul", "Escape")
+    assert editor.pixels() == first
+    assert editor.scene() is None
+    assert editor.page.locator("#palette button").count() == 3
+
+
+def test_fields_and_the_slider_let_go_of_clicks_and_keys(editor):
+    editor.press("]")
+    editor.page.get_by_label("Width, in pixels").fill("24")
+    with editor.page.expect_download():
+        editor.press("Control+s")
+    editor.page.get_by_label("Height, in pixels").fill("16")
+    editor.page.click("#objects > :nth-child(2)")
+    editor.page.click("#truncation", position={"x": 30, "y": 10})
+    truncation = editor.layout().truncation
+    editor.press("ArrowDown")
+    assert editor.boxes() == [near(0.1, 0.1, 0.6, 0.6), near(0.6, 0.1 + 1 / 32, 0.9, 0.3 + 1 / 32)]
+    assert editor.layout().truncation == truncation < 1
+
+    editor.page.dispatch_event("body", "keydown", {"key": "\u044f", "code": "KeyZ", "ctrlKey": True})
+    assert editor.boxes()[1] == near(0.6, 0.1, 0.9, 0.3)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "cause"),
+    [("a.png", "image/png", "pets cannot paint into one"), ("a.pdf", "application/pdf", "is neither")],
+)
+def test_a_file_of_another_kind_is_named_for_what_it_is(editor, name, kind, cause):
+    editor.open({"name": name, "mimeType": kind, "buffer": b"\x89\xff"})
+    assert cause in editor.page.text_content("#notice:visible")
+    assert not editor.page.is_visible("[data-command=eraseTool]")

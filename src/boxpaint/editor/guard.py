@@ -8,6 +8,8 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 MAX_BODY_BYTES = 2**20
+MAX_PHOTO_BYTES = 2**26
+UPLOAD_PATH = "/api/photos"
 _HOST_AND_PORT = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 
 
@@ -18,8 +20,8 @@ def is_loopback(host: str) -> bool:
 class Guard:
     """Any page that the user visits can send requests to loopback, so headers must tell them apart."""
 
-    def __init__(self, app: ASGIApp, host: str) -> None:
-        self._app, self._host = app, host.lower()
+    def __init__(self, app: ASGIApp, host: str, instance: str) -> None:
+        self._app, self._host, self._instance = app, host.lower(), instance
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
@@ -37,8 +39,11 @@ class Guard:
             return 403, "requests from other origins are refused."
         if "transfer-encoding" in headers:
             return 411, "send the body with a Content-Length."
-        if (length := int(headers.get("content-length", 0))) > MAX_BODY_BYTES:
-            return 413, f"has {length:,} bytes, and the editor's limit is {MAX_BODY_BYTES:,}."
+        limit = MAX_PHOTO_BYTES if path == UPLOAD_PATH else MAX_BODY_BYTES
+        if (length := int(headers.get("content-length", 0))) > limit:
+            return 413, f"has {length:,} bytes, and the editor's limit is {limit:,}."
+        if headers.get("boxpaint-instance", self._instance) != self._instance:
+            return 409, "the server has been restarted, perhaps with another model. Reload the page."
         return None
 
     def _is_ours(self, host: str) -> bool:

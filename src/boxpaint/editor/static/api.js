@@ -1,95 +1,54 @@
 // Talking to the server.
 
-import { notify } from "./page.js";
+import { storedPhoto } from "./photo-store.js";
 
-const RETRY_MS = 1500;
+const FIRST_PATIENCE_MS = 20_000;
 
-class Unreachable extends Error {}
+let instance; // which start of the server this page belongs to
+let patience = FIRST_PATIENCE_MS;
 
-/** A seed may be too large for a JavaScript number. It then keeps its digits, and is written back whole. */
-export function parse(text) {
-  return JSON.parse(text, (_, value, context) =>
-    typeof value === "number" && value > Number.MAX_SAFE_INTEGER ? JSON.rawJSON(context.source) : value,
-  );
+/** The server is gone, hung or failing, so the same request may succeed later. */
+export class Unavailable extends Error {}
+
+// A seed may have more digits than a JavaScript number holds. It is then text in the page, and digits in JSON.
+export const parse = (text) => JSON.parse(text.replace(/(seed":)(\d{16,})/g, '$1"$2"'));
+export const stringify = (value) => JSON.stringify(value).replace(/(seed":)"(\d+)"/g, "$1$2");
+
+export async function describeModel() {
+  const model = await request("model");
+  instance = model.instance;
+  return model;
 }
 
-export async function request(path, body) {
-  const options = body && { method: "POST", body, headers: { "Content-Type": "application/json" } };
-  const response = await fetch(`api/${path}`, options).catch(() => null);
-  if (!response || response.status === 503) {
-    throw new Unreachable("The server is not answering. Your work is kept: run boxpaint edit again.");
+/** The answer's JSON, or else its Blob. `photo` is sent again if the server turns out not to have it. */
+export async function request(path, body, photo) {
+  let answer = await send(path, body);
+  const file = answer.status === 404 && photo && (await storedPhoto(photo.id));
+  if (file) {
+    await request("photos", file);
+    answer = await send(path, body);
   }
-  if (response.status >= 500) throw new Error("The server failed. Its terminal says why.");
-  const answer = parse(await response.text());
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
+  const { status, content } = answer;
+  if (status === 409) location.reload(); // the model, its size and its classes may all be others now
+  if (status === 409 || status === 503) throw new Unavailable("The server is not ready.");
+  if (status >= 500) throw new Unavailable("The server failed. Its terminal says why.");
+  if (status >= 400) throw new Error(content.detail ?? `The server refused, with status ${status}.`);
+  return content;
 }
 
-export const paint = (layout, options = {}) =>
-  request(`paint?${new URLSearchParams(options)}`, JSON.stringify(layout));
-
-/** Keeps one request in flight. Each image waits for its newest layout only, so stale ones are never sent. */
-export class Painter {
-  #picture = null;
-  #thumbnails = new Map();
-  #busy = false;
-  #paused = false;
-
-  picture(layout, options, show) {
-    this.#picture = { layout, options, show };
-    this.#work();
+async function send(path, body) {
+  try {
+    const response = await fetch(`api/${path}`, {
+      ...(body && { method: "POST", body: body instanceof Blob ? body : stringify(body) }),
+      headers: { "Content-Type": "application/json", ...(instance && { "Boxpaint-Instance": instance }) },
+      signal: AbortSignal.timeout(patience),
+    });
+    const json = response.headers.get("Content-Type") === "application/json";
+    return { status: response.status, content: json ? parse(await response.text()) : await response.blob() };
+  } catch (error) {
+    if (error.name === "TimeoutError") patience *= 2; // a slow machine must get its answer in the end
+    throw new Unavailable(
+      `The server is not answering. This browser keeps your work: run boxpaint edit again, on port ${location.port}.`,
+    );
   }
-
-  thumbnail(image, layout) {
-    const job = {
-      image,
-      layout,
-      show: ({ picture }) => this.#thumbnails.has(image) || finish(image, picture),
-    };
-    image.classList.add("stale");
-    this.#thumbnails.set(image, job);
-    this.#work();
-  }
-
-  /** Thumbnails would slow the picture down during a drag. */
-  pauseThumbnails(paused) {
-    this.#paused = paused;
-    this.#work();
-  }
-
-  async #work() {
-    if (this.#busy) return;
-    this.#busy = true;
-    await null; // let the rest of this event say what it wants painted
-    for (let job; (job = this.#next());) await this.#send(job);
-    this.#busy = false;
-  }
-
-  #next() {
-    const picture = this.#picture;
-    this.#picture = null;
-    if (picture || this.#paused) return picture;
-    for (const [image, job] of this.#thumbnails) {
-      this.#thumbnails.delete(image);
-      if (image.isConnected) return job;
-    }
-  }
-
-  async #send(job) {
-    try {
-      job.show(await paint(job.layout, job.options));
-    } catch (error) {
-      notify(error.message);
-      if (error instanceof Unreachable) {
-        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-        if (!job.image) this.#picture ??= job;
-        else if (!this.#thumbnails.has(job.image)) this.#thumbnails.set(job.image, job);
-      }
-    }
-  }
-}
-
-function finish(image, picture) {
-  image.src = picture;
-  image.classList.remove("stale");
 }

@@ -1,6 +1,6 @@
 // A searchable list of the model's classes.
 
-import { classRow, element, markChosen } from "./page.js";
+import { classRow, element, markChosen, showClass } from "./page.js";
 
 const MOST_LISTED = 300;
 
@@ -20,9 +20,7 @@ export class ClassList {
     [this.#input, this.#rows] = root.children;
     this.#colours = colours;
     this.#choose = (name) => {
-      this.#input.value = "";
-      this.#input.blur();
-      this.#fill();
+      this.#leave();
       choose(name);
     };
     this.#input.oninput = () => this.#fill();
@@ -31,12 +29,20 @@ export class ClassList {
   }
 
   focus() {
-    this.#input.select();
+    this.#input.value = "";
+    this.#fill();
+    this.#input.focus();
   }
 
   show(current) {
     this.#current = current;
     if (!this.#input.value) this.#mark(current);
+  }
+
+  #leave() {
+    this.#input.value = "";
+    this.#input.blur();
+    this.#fill();
   }
 
   #mark(name) {
@@ -50,7 +56,11 @@ export class ClassList {
     const rank = (name) => (folded(name) === wanted ? 0 : folded(name).startsWith(wanted) ? 1 : 2);
     this.#listed = matches.sort((a, b) => rank(a) - rank(b)).slice(0, MOST_LISTED);
     const rows = this.#listed.map((name) =>
-      classRow(name, this.#colours.get(name), () => this.#choose(name)),
+      showClass(
+        classRow(() => this.#choose(name)),
+        name,
+        this.#colours.get(name),
+      ),
     );
     const unlisted = matches.length - rows.length;
     if (unlisted) rows.push(element("p", {}, `Search to find ${unlisted} more.`));
@@ -62,7 +72,7 @@ export class ClassList {
   #press(event) {
     const at = this.#listed.indexOf(this.#marked);
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (event.key === "Escape") this.#input.blur();
+    if (event.key === "Escape") this.#leave();
     if (event.key === "Enter" && at >= 0) this.#choose(this.#marked);
     if (step && this.#listed[at + step]) {
       this.#mark(this.#listed[at + step]);

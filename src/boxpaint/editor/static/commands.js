@@ -1,24 +1,37 @@
 // Everything that a button or a key can do. Tooltips and the list of shortcuts come from this table too.
 
-import { between, shifted } from "./boxes.js";
-import { saveLayout, savePicture } from "./files.js";
+import { apartFrom } from "./boxes.js";
+import { saveDataset, saveLayout, savePicture } from "./files.js";
 import { element, find } from "./page.js";
-import { newSeed, withObject } from "./work.js";
+import { isReal, newSeed, withObject, withoutObjects, withRealObject } from "./scene.js";
 
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CONTROL = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
+const ZOOM_STEP = 1.5;
 
-/** A command has a `title` and `run`, and may have `keys`, `enabled` and `pressed`. */
+/**
+ * A command has a `title`, and either `run` or `hold`, which hears of both the press and the release. It may have
+ * `keys`, `enabled`, `pressed`, `needs` (see `Editor.can`) and `anywhere` (its key also works in a text field).
+ */
 function commandTable(editor) {
-  const { work, view, starts } = editor;
+  const { work, view, starts, viewport } = editor;
   const selection = () => Boolean(work.object);
   const look = (changes) => {
     Object.assign(view, changes);
     editor.render();
   };
+  const tool = (name, title, key) => ({
+    title,
+    keys: [key],
+    pressed: () => view.tool === name,
+    run() {
+      view.tool = name;
+      work.select(name === "select" ? work.selected : null);
+    },
+  });
   const masks = (kind, key) => ({
     title: `Show the ${kind} masks`,
     keys: [key],
+    needs: "masks",
     pressed: () => view.masks === kind,
     run: () => look({ masks: view.masks === kind ? null : kind }),
   });
@@ -26,8 +39,8 @@ function commandTable(editor) {
     title,
     keys: [key],
     run() {
-      const count = work.layout.objects.length;
-      work.select(((work.selected ?? (step > 0 ? -1 : 0)) + step + count) % count);
+      const count = work.scene.objects.length;
+      editor.choose(((work.selected ?? (step > 0 ? -1 : 0)) + step + count) % count);
     },
   });
   const turn = (title, step) => ({
@@ -38,75 +51,66 @@ function commandTable(editor) {
       editor.render();
     },
   });
-  const add = (changes) => editor.previewNew(changes) && work.commit();
-  const setObjects = (objects) => work.commit({ ...work.layout, objects }, null);
+  const add = ({ label, box, seed = newSeed() }) => {
+    const taken = work.scene.objects.map((each) => each.box);
+    view.tool = "select";
+    editor.previewNew({ label, box: apartFrom(taken, box), seed });
+    work.commit();
+  };
+  const remove = (objects) => work.commit(withoutObjects(work.scene, objects), null);
+  const painted = () => !work.scene.photo || !work.scene.objects.every(isReal) || work.scene.erase?.length;
+  const file = (title, key, run) => ({ title, keys: [key], anywhere: true, run: () => run(editor) });
 
   return {
-    selectTool: {
-      title: "Select",
-      keys: ["V"],
-      pressed: () => !view.drawing,
-      run: () => look({ drawing: false }),
-    },
-    drawTool: {
-      title: "Draw a box",
-      keys: ["B"],
-      pressed: () => view.drawing,
-      run: () => look({ drawing: true }),
-    },
+    selectTool: tool("select", "Select", "V"),
+    drawTool: tool("draw", "Draw a box", "B"),
+    eraseTool: { ...tool("erase", "Erase part of the photograph", "E"), needs: "photo" },
     search: { title: "Search the classes", keys: ["/"], run: () => editor.palette.focus() },
-    add: { title: "Add a box in the middle", keys: ["N"], run: () => add({ centre: [0.5, 0.5] }) },
+    add: { title: "Add a box in the middle", keys: ["N"], run: () => add(editor.newObject(viewport.middle)) },
     next: neighbour("Select the next object", "]", 1),
     previous: neighbour("Select the previous object", "[", -1),
-    deselect: {
-      title: "Select nothing",
-      keys: ["Escape"],
-      run() {
-        view.drawing = false;
-        work.select(null);
-      },
-    },
+    deselect: { title: "Cancel, or select nothing", keys: ["Escape"], run: () => editor.choose(null) },
     relabel: { title: "Change the class", keys: ["L"], enabled: selection, run: () => editor.relabel() },
-    duplicate: {
-      title: "Duplicate",
-      keys: ["Ctrl+D"],
-      enabled: selection,
-      run() {
-        const { box } = work.object;
-        add({
-          ...work.object,
-          box: shifted(box, ...[box[2], box[3]].map((edge) => (edge > 0.94 ? -0.06 : 0.06))),
-        });
-      },
-    },
+    duplicate: { title: "Duplicate", keys: ["Ctrl+D"], enabled: selection, run: () => add(work.object) },
     remove: {
       title: "Delete",
       keys: ["Delete", "Backspace"],
       enabled: selection,
-      run: () => setObjects(work.layout.objects.toSpliced(work.selected, 1)),
+      run: () => remove([work.object]),
     },
     clear: {
       title: "Delete every object",
-      enabled: () => work.layout.objects.length,
-      run: () => setObjects([]),
+      enabled: () => work.scene.objects.length,
+      run: () => remove(work.scene.objects),
+    },
+    markReal: {
+      title: "Label only: the photograph already shows this object",
+      keys: ["P"],
+      needs: "photo",
+      enabled: () => work.object && !isReal(work.object),
+      run: () => work.commit(withRealObject(work.scene, work.selected)),
     },
     rerollObject: {
       title: "Re-roll the object's look",
       keys: ["R"],
       enabled: selection,
-      run: () => work.commit(withObject(work.layout, work.selected, { seed: newSeed() })),
+      run: () => work.commit(withObject(work.scene, work.selected, { seed: newSeed() })),
     },
     rerollScene: {
       title: "Re-roll the scene, keeping the objects",
       keys: ["S"],
-      run: () => work.commit({ ...work.layout, seed: newSeed() }),
+      enabled: painted,
+      run: () => work.commit({ ...work.scene, seed: newSeed() }),
     },
     rerollAll: {
-      title: "Re-roll the scene and every object",
+      title: "Re-roll the scene and every painted object",
       keys: ["A"],
+      enabled: painted,
       run() {
-        const objects = work.layout.objects.map((each) => ({ ...each, seed: newSeed() }));
-        work.commit({ ...work.layout, objects, seed: newSeed() });
+        const objects = work.scene.objects.map((each) =>
+          isReal(each) ? each : { ...each, seed: newSeed() },
+        );
+        work.commit({ ...work.scene, objects, seed: newSeed() });
       },
     },
     moreVariations: { title: "More variations", keys: ["M"], run: () => editor.variations.more() },
@@ -118,8 +122,19 @@ function commandTable(editor) {
     },
     rawMasks: masks("raw", "2"),
     adaptedMasks: masks("adapted", "3"),
-    earlierStarts: turn("Earlier layouts", -1),
-    laterStarts: turn("Later layouts", 1),
+    compare: {
+      title: "Hold to see the original",
+      keys: ["C"],
+      needs: "photo",
+      pressed: () => view.comparing,
+      hold: (comparing) => look({ comparing }),
+    },
+    pan: { title: "Hold to drag the view", keys: ["Space"], hold: (panning) => look({ panning }) },
+    zoomIn: { title: "Zoom in", keys: ["+", "="], run: () => viewport.zoomBy(ZOOM_STEP) },
+    zoomOut: { title: "Zoom out", keys: ["-"], run: () => viewport.zoomBy(1 / ZOOM_STEP) },
+    zoomToFit: { title: "Fit the picture", keys: ["0"], run: () => viewport.fit() },
+    earlierStarts: turn("Earlier ones", -1),
+    laterStarts: turn("Later ones", 1),
     undo: { title: "Undo", keys: ["Ctrl+Z"], enabled: () => work.past.length, run: () => work.undo() },
     redo: {
       title: "Redo",
@@ -127,9 +142,12 @@ function commandTable(editor) {
       enabled: () => work.future.length,
       run: () => work.redo(),
     },
-    open: { title: "Open a layout", keys: ["Ctrl+O"], run: () => find("#file").click() },
-    saveLayout: { title: "Save the layout", keys: ["Ctrl+S"], run: () => saveLayout(editor) },
-    savePicture: { title: "Save the picture", keys: ["Ctrl+E"], run: () => savePicture(editor) },
+    open: file(`Open a ${editor.can("inpainting") ? "photograph or a " : ""}layout`, "Ctrl+O", () =>
+      find("#file").click(),
+    ),
+    saveLayout: file("Save the layout", "Ctrl+S", saveLayout),
+    savePicture: file("Save the picture", "Ctrl+E", savePicture),
+    saveDataset: file("Save the picture with its labels", "Ctrl+Shift+E", saveDataset),
     help: { title: "Keyboard shortcuts", keys: ["?"], run: () => find("#help").showModal() },
   };
 }
@@ -144,22 +162,28 @@ export class Commands {
     this.#table = commandTable(editor);
     const shown = (key) => key.replace("Ctrl", CONTROL);
     for (const button of this.#buttons) {
-      const { title, keys, run } = this.#table[button.dataset.command];
-      Object.assign(button, { onclick: run, title: keys ? `${title} (${shown(keys[0])})` : title });
+      const { title, keys, run, hold, needs } = this.#table[button.dataset.command];
+      button.title = keys ? `${title} (${shown(keys[0])})` : title;
+      if (needs) button.dataset.needs = needs;
+      if (run) button.onclick = run;
+      else holdWith(button, hold);
     }
     const arrows = [
       { title: "Move by a pixel (Shift: by 8)", keys: ["Arrows"] },
       { title: "Resize by a pixel", keys: ["Alt+Arrows"] },
     ];
-    for (const { title, keys } of [...Object.values(this.#table), ...arrows].filter((each) => each.keys)) {
+    for (const { title, keys, needs } of [...Object.values(this.#table), ...arrows]) {
+      if (!keys) continue;
       const key = element("dd", {}, element("kbd", {}, shown(keys[0])));
-      find("#help dl").append(element("div", {}, element("dt", {}, title), key));
+      const row = find("#help dl").appendChild(element("div", {}, element("dt", {}, title), key));
+      if (needs) row.dataset.needs = needs;
     }
-    addEventListener("keydown", (event) => this.#press(event));
-    addEventListener(
-      "keyup",
-      ({ key, target }) => ARROWS[key] && !target.matches("input") && editor.work.commit(),
-    );
+  }
+
+  /** The command that a key stands for, unless the model or the scene lacks what it needs. */
+  forKey(name) {
+    const command = Object.values(this.#table).find(({ keys }) => keys?.includes(name));
+    return command?.needs && !this.#editor.can(command.needs) ? undefined : command;
   }
 
   render() {
@@ -169,33 +193,13 @@ export class Commands {
       if (pressed) button.setAttribute("aria-pressed", pressed());
     }
   }
+}
 
-  #press(event) {
-    const { key, target } = event;
-    if (find("dialog[open]") || target.matches(ARROWS[key] ? "input" : "input:not([type=range])")) return;
-    if (ARROWS[key]) return this.#nudge(event);
-    const control = event.ctrlKey || event.metaKey ? `Ctrl+${event.shiftKey ? "Shift+" : ""}` : "";
-    const plain = key.length === 1 ? key.toUpperCase() : key;
-    // Many keyboards need Alt or AltGr to type a bracket. Alt with a letter belongs to the browser.
-    const name = event.altKey ? plain.replace(/\w/g, "") : control + plain;
-    const command = Object.values(this.#table).find(({ keys }) => keys?.includes(name));
-    if (!command) return;
-    event.preventDefault();
-    if (this.#editor.stage.pressed) return;
-    this.#editor.work.commit(); // ends a move by the arrow keys
-    if (command.enabled?.() ?? true) command.run();
-  }
-
-  #nudge(event) {
-    const { work, model } = this.#editor;
-    if (!work.object) return;
-    event.preventDefault();
-    const pixels = event.shiftKey ? 8 : 1;
-    const [dx, dy] = ARROWS[event.key].map((step, at) => (step * pixels) / (at ? model.height : model.width));
-    const [x0, y0, x1, y1] = work.object.box;
-    const box = event.altKey
-      ? between([x0, y0], [Math.max(x1 + dx, x0), Math.max(y1 + dy, y0)])
-      : shifted(work.object.box, dx, dy);
-    work.preview(withObject(work.layout, work.selected, { box }));
-  }
+function holdWith(button, hold) {
+  button.onpointerdown = ({ pointerId }) => {
+    button.setPointerCapture(pointerId);
+    hold(true);
+  };
+  button.onlostpointercapture = () => hold(false);
+  button.oncontextmenu = (event) => event.preventDefault(); // a long press on a phone
 }

@@ -1,76 +1,102 @@
 // Puts the editor together. Every change ends in `render`, which brings the whole page up to date.
 
-import { Painter, request } from "./api.js";
-import { centred, usualSize } from "./boxes.js";
+import { describeModel } from "./api.js";
+import { centred, clamp, usualSize } from "./boxes.js";
 import { ClassList } from "./class-list.js";
 import { Commands } from "./commands.js";
-import { acceptFiles, digest } from "./files.js";
+import { acceptFiles } from "./files.js";
 import { addIcons } from "./icons.js";
-import { find, notify } from "./page.js";
+import { listenToKeys } from "./keys.js";
+import { Outlines } from "./outlines.js";
+import { closeOnOutsideClick, find, notify } from "./page.js";
 import { Panels } from "./panels.js";
+import { Picture } from "./picture.js";
+import { PaintQueue } from "./queue.js";
+import { fromStart, isReal, newSeed, withObject } from "./scene.js";
 import { Stage } from "./stage.js";
 import { Starts, Variations } from "./thumbnails.js";
-import { newSeed, withObject, Work } from "./work.js";
+import { Viewport } from "./viewport.js";
+import { Work } from "./work.js";
 
 class Editor {
-  painter = new Painter();
-  #wanted; // what the picture was last asked to show
+  queue = new PaintQueue();
+  #fitted = null; // the photograph that the viewport was last fitted to
 
   constructor(model) {
-    const start = model.starts[0].layout;
+    const [start] = model.starts;
+    const label = start.layout.objects[0]?.label ?? model.classes[0].name;
     this.model = model;
     this.colours = new Map(model.classes.map(({ name, colour }) => [name, `rgb(${colour})`]));
-    this.view = { label: start.objects[0].label, drawing: false, boxes: true, masks: null };
-    // Another model, or other layouts to start from, is another piece of work.
-    this.work = new Work(`boxpaint-${digest(JSON.stringify([model.name, model.classes, start]))}`, start);
+    this.view = { label, tool: "select", boxes: true, masks: null, comparing: false, panning: false };
+    this.work = new Work(`boxpaint-work-${model.workspace}`, fromStart(start));
+    this.picture = new Picture(this);
+    this.outlines = new Outlines(this);
+    this.viewport = new Viewport(() => this.outlines.render());
     this.stage = new Stage(this);
     this.panels = new Panels(this);
     this.variations = new Variations(this);
     this.starts = new Starts(this);
     this.commands = new Commands(this);
     this.palette = new ClassList(find("#palette"), this.colours, (label) => {
-      Object.assign(this.view, { label, drawing: true });
+      Object.assign(this.view, { label, tool: "draw" });
       this.work.select(null);
     });
     this.relabelList = new ClassList(find("#relabel .class-list"), this.colours, (label) => {
+      const { work } = this;
       find("#relabel").close();
-      this.work.commit(withObject(this.work.layout, this.work.selected, { label }));
+      if (work.object) work.commit(withObject(work.scene, work.selected, { label }));
     });
+    listenToKeys(this);
     acceptFiles(this);
-    this.starts.offer(model.starts);
     this.work.onchange = () => this.render();
+  }
+
+  /** The picture's width and height, in its own pixels. */
+  get size() {
+    const { width, height } = this.work.scene.photo ?? this.model;
+    return [width, height];
+  }
+
+  /** Whether the model has a capability and the scene has a use for it. "photo" asks for a photograph. */
+  can(need) {
+    const onPhoto = Boolean(this.work.scene.photo);
+    if (need === "photo") return onPhoto;
+    return this.model.capabilities.includes(need) && !(need === "masks" && onPhoto);
   }
 
   render() {
     const { work, view } = this;
-    this.#paint();
-    this.stage.render();
+    if (this.#fitted !== work.scene.photo?.id) this.#showAnotherPicture();
+    this.queue.pauseThumbnails(work.inGesture || this.stage.pressed);
+    this.picture.render();
+    this.outlines.render();
     this.panels.render();
     if (work.inGesture) return; // the rest can wait, and leaves the processor to the painting
     this.variations.render();
     this.commands.render();
     this.palette.show(view.label);
     find("#brush").style.background = this.colours.get(view.label);
-    find("#hint").textContent = view.drawing
-      ? `Drag to draw a box of ${view.label}, or click to place one.`
-      : work.object
-        ? "R re-rolls this object. Double-click it to change its class."
-        : `Drag a box to move it. Drag on the background to draw a box of ${view.label}.`;
+    find("#hint").textContent = this.#hint();
   }
 
-  /** Add an object and select it, as part of a gesture. Without a box, it gets its class's usual size. */
-  previewNew({ label = this.view.label, seed = newSeed(), centre, box }) {
-    const { layout } = this.work;
-    if (layout.objects.length >= this.model.most_objects) {
-      notify(`The editor's limit is ${this.model.most_objects} objects.`);
-      return false;
-    }
-    box ??= centred(centre, usualSize([layout, ...this.model.starts.map((each) => each.layout)], label));
-    this.work.preview(
-      { ...layout, objects: [...layout.objects, { label, box, seed }] },
-      layout.objects.length,
-    );
-    return true;
+  /** Select an object other than by pressing on it, ready to be dragged. */
+  choose(index) {
+    this.view.tool = "select";
+    this.work.select(index);
+  }
+
+  /** An object of the class in use, at that class's usual size. */
+  newObject(centre = [0.5, 0.5]) {
+    const { label } = this.view;
+    const layouts = [this.work.scene, ...this.model.starts.map((each) => each.layout)];
+    return { label, box: centred(centre, usualSize(layouts, label)), seed: newSeed() };
+  }
+
+  /** Add an object and select it, as part of a gesture. */
+  previewNew(object, scene = this.work.scene) {
+    const { most_objects: limit } = this.model;
+    if (scene.objects.length >= limit) return notify(`The editor's limit is ${limit} objects.`);
+    this.work.preview({ ...scene, objects: [...scene.objects, object] }, scene.objects.length);
   }
 
   relabel() {
@@ -80,52 +106,39 @@ class Editor {
     this.relabelList.focus();
   }
 
-  #paint() {
-    const { layout, inGesture } = this.work;
-    const asked = performance.now();
-    this.painter.pauseThumbnails(inGesture || this.stage.pressed);
-    const options = {
-      encoding: "rgba",
-      draft: inGesture,
-      ...(this.view.masks && { masks: this.view.masks }),
-    };
-    const wanted = JSON.stringify([layout, options]);
-    if (wanted === this.#wanted) return;
-    this.#wanted = wanted;
-    find("#frame").ariaBusy = true;
-    this.painter.picture(layout, options, ({ picture, masks }) => {
-      this.#show(picture);
-      if (wanted === this.#wanted) find("#frame").ariaBusy = false;
-      Object.assign(find("#masks"), masks ? { src: masks, hidden: false } : { hidden: true });
-      if (!inGesture) find("#timing").textContent = `Painted in ${Math.round(performance.now() - asked)} ms`;
-    });
+  #showAnotherPicture() {
+    const { photo } = this.work.scene;
+    const [width, height] = this.size;
+    this.#fitted = photo?.id;
+    if (this.view.tool === "erase" && !photo) this.view.tool = "select";
+    for (const part of document.querySelectorAll("[data-needs]")) part.hidden = !this.can(part.dataset.needs);
+    document.body.style.setProperty("--aspect", clamp(width / height, 0.75, 1.6));
+    Object.assign(find("#model-size"), { textContent: `${width} × ${height}`, title: photo?.name ?? "" });
+    this.viewport.fit(this.size);
   }
 
-  #show(base64) {
-    const bytes = atob(base64);
-    const image = new ImageData(this.model.width, this.model.height);
-    const { data } = image;
-    for (let at = 0; at < bytes.length; at++) data[at] = bytes.charCodeAt(at);
-    find("#picture").getContext("2d").putImageData(image, 0, 0);
+  #hint() {
+    const { view, work } = this;
+    if (view.comparing) return "The photograph as it was opened.";
+    if (view.tool === "draw") return `Click to place a ${view.label}, or drag to draw its box. Escape stops.`;
+    if (view.tool === "erase") return "Drag over what should go. Escape stops.";
+    if (work.object && isReal(work.object))
+      return "A real object. Drag it, delete it, or press R to repaint it.";
+    if (work.object) return "R re-rolls this object. Double-click it to change its class.";
+    const compare = work.scene.photo ? " Hold C for the original." : "";
+    return `Drag a box to move it, or the background to draw a ${view.label}.${compare}`;
   }
 }
 
 addIcons();
-for (const dialog of document.querySelectorAll("dialog")) {
-  dialog.onpointerdown = ({ x, y }) => {
-    const { left, right, top, bottom } = dialog.getBoundingClientRect();
-    if (x < left || x > right || y < top || y > bottom) dialog.close();
-  };
-}
+document.querySelectorAll("dialog").forEach(closeOnOutsideClick);
 try {
-  const model = await request("model");
+  const model = await describeModel();
   document.title = `${model.name} · Boxpaint`;
-  document.body.style.setProperty("--aspect", model.width / model.height);
-  Object.assign(find("#picture"), { width: model.width, height: model.height });
+  document.body.style.setProperty("--model-aspect", model.width / model.height);
   find("#model-name").textContent = model.name;
-  find("#model-size").textContent = `${model.width} × ${model.height}`;
   new Editor(model).render();
 } catch (error) {
-  notify(error.message);
+  Object.assign(find("#trouble"), { textContent: `${error.message} Then reload this page.`, hidden: false });
   throw error;
 }

@@ -1,191 +1,156 @@
-// The boxes over the picture, and the gestures that draw, move and resize them.
+// The gestures on the picture, which select, move, resize, draw and erase boxes, or pan the view.
 
-import { between, shifted } from "./boxes.js";
-import { follow } from "./gesture.js";
+import { between, contains, shifted } from "./boxes.js";
+import { distance, follow, slop } from "./gesture.js";
 import { find } from "./page.js";
-import { withObject } from "./work.js";
+import { withErased, withObject } from "./scene.js";
 
-const MARGIN = 16; // round the picture, where the handles of a box at its edge lie
-const LARGEST_SIDE = 768; // enlarging a small picture further only shows blur
-const MOST_NAMED = 8; // in a fuller layout only the box in hand shows its name
-const FONT = getComputedStyle(document.body).fontFamily;
-const CORNERS = ["top-left", "top-right", "bottom-left", "bottom-right"];
-const SIDES = ["top-center", "bottom-center", "middle-left", "middle-right"];
+const DOUBLE_CLICK_MS = 400;
 
 export class Stage {
-  pressed = false; // a pointer is down on the stage, so a drag may be about to start
-  #stage = new Konva.Stage({ container: "stage", x: MARGIN, y: MARGIN });
-  #boxes = new Konva.Group();
-  #names = new Konva.Group({ listening: false });
-  #handles = new Konva.Transformer({
-    rotateEnabled: false,
-    flipEnabled: false,
-    keepRatio: false,
-    ignoreStroke: true,
-    borderEnabled: false,
-    anchorSize: matchMedia("(pointer: coarse)").matches ? 12 : 8,
-    anchorCornerRadius: 2,
-    anchorStrokeWidth: 1.5,
-  });
-  #rectangles = []; // in the order of the layout's objects
-  #scale = [1, 1]; // the picture's size on the screen
-  #hovered = null;
-  #dragged = false; // since the last press: a click and then a short drag is no double click
+  #element = find("#stage");
+  #stop = null; // cancels the gesture in progress
+  #lastClick = null;
   #editor;
 
   constructor(editor) {
-    this.#editor = editor;
-    this.#stage.add(new Konva.Layer().add(this.#boxes, this.#names, this.#handles));
-    this.#stage.on("pointerdown", ({ target, evt }) => target === this.#stage && this.#draw(evt));
-    find("#stage").addEventListener("pointerdown", ({ button }) => this.#hold(!button), { capture: true });
-    for (const type of ["pointerup", "pointercancel"])
-      addEventListener(type, () => this.pressed && this.#hold(false));
-    new ResizeObserver(([{ contentRect }]) => this.#fit(contentRect)).observe(find("#easel"));
+    const { work, outlines, viewport } = (this.#editor = editor);
+    this.#element.addEventListener("pointerdown", (event) => this.#press(event), { capture: true });
+    this.#element.onpointermove = (event) => this.pressed || this.#hover(event);
+    this.#element.onpointerleave = () => this.hover(null);
+    // Left alone, a quick swipe ends in an unseen fling, and Chromium spends the next tap on stopping that.
+    this.#element.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
+    outlines.handles.on("transform", () => {
+      const box = between(...outlines.heldCorners().map((corner) => viewport.toFractions(corner)));
+      work.preview(withObject(work.scene, work.selected, { box }));
+    });
   }
 
-  render() {
-    const { work, view, colours } = this.#editor;
-    const { objects } = work.layout;
-    if (this.#rectangles.length > objects.length) this.#hovered = null;
-    while (this.#rectangles.length > objects.length) this.#rectangles.pop().destroy();
-    while (this.#rectangles.length < objects.length) this.#addRectangle(this.#rectangles.length);
-    this.#names.destroyChildren();
-    objects.forEach(({ label, box }, index) => {
-      const [x, y, right, bottom] = box.map((edge, at) => edge * this.#scale[at % 2]);
-      const inHand = index === work.selected || index === this.#hovered;
-      const shown = view.boxes || inHand;
-      this.#rectangles[index].setAttrs({
-        ...{ x, y, width: right - x, height: bottom - y, scaleX: 1, scaleY: 1 },
-        stroke: colours.get(label),
-        strokeWidth: inHand ? 2 : 1.25,
-        opacity: inHand ? 1 : shown * (work.object ? 0.55 : 0.85),
-      });
-      if (inHand || (shown && objects.length <= MOST_NAMED)) this.#addName(label, x, y);
-    });
-    // Small boxes lie on top, so that each can be reached.
-    const area = (rectangle) => rectangle.width() * rectangle.height();
-    this.#rectangles.toSorted((a, b) => area(b) - area(a)).forEach((each) => each.moveToTop());
-    const dragging = this.pressed && work.inGesture;
-    this.#boxes.listening(!view.drawing);
-    this.#boxes.getLayer().listening(!dragging); // spares Konva a second, hidden drawing for finding shapes
-    if (!dragging)
-      find("#stage").style.cursor = view.drawing || !objects[this.#hovered] ? "crosshair" : "move";
-    this.#renderHandles(view.drawing ? undefined : this.#rectangles[work.selected]);
+  /** A pointer is down on the stage, so a drag may be about to start. */
+  get pressed() {
+    return Boolean(this.#stop);
+  }
+
+  /** Undo the gesture in progress, and ignore the rest of it. */
+  cancel() {
+    this.#stop?.();
   }
 
   hover(index) {
-    this.#hovered = index;
-    this.render();
+    const { outlines } = this.#editor;
+    if (outlines.hovered === index) return;
+    outlines.hovered = index;
+    outlines.render();
   }
 
-  #hold(pressed) {
-    this.pressed = pressed;
-    if (pressed) this.#dragged = false;
+  #hover(event) {
+    const { view, viewport, outlines } = this.#editor;
+    const point = viewport.locate(event);
+    this.hover(view.tool === "select" ? (outlines.objectsAt(point)[0] ?? null) : null);
+    this.#element.style.cursor = view.panning ? "grab" : this.#grabbed(point) === null ? "crosshair" : "move";
+  }
+
+  /** The object that a drag from this point moves: the selected one wherever it is, else the smallest. */
+  #grabbed(point) {
+    const { work, view, outlines } = this.#editor;
+    const there = outlines.objectsAt(point);
+    if (there.includes(work.selected)) return work.selected;
+    return view.tool === "select" ? (there[0] ?? null) : null;
+  }
+
+  #press(press) {
+    const { work, outlines, queue } = this.#editor;
+    if (!press.isPrimary) return this.cancel(); // a second finger makes it a pinch
+    if (press.button > 1 || this.pressed) return;
     document.activeElement.blur(); // the keys now belong to the box, not to a field
-    this.#editor.painter.pauseThumbnails(pressed);
-  }
-
-  #renderHandles(rectangle) {
-    if (this.#handles.nodes()[0] !== rectangle) this.#handles.nodes(rectangle ? [rectangle] : []);
-    if (!rectangle || this.#handles.isTransforming()) return;
-    // Handles must leave enough of a small box free to move it by.
-    const room = Math.min(rectangle.width(), rectangle.height()) / this.#handles.anchorSize();
-    const anchors = room > 5 ? [...CORNERS, ...SIDES] : room > 2.5 ? CORNERS : ["bottom-right"];
-    this.#handles.setAttrs({ enabledAnchors: anchors, anchorStroke: rectangle.stroke() });
-  }
-
-  #addRectangle(index) {
-    const { work } = this.#editor;
-    const rectangle = new Konva.Rect({
-      strokeScaleEnabled: false,
-      hitStrokeWidth: 6,
-      perfectDrawEnabled: false,
-    });
-    rectangle.on("pointerdown", ({ evt }) => this.#move(index, evt));
-    rectangle.on("transform", () => {
-      const far = rectangle.getTransform().point({ x: rectangle.width(), y: rectangle.height() });
-      this.#reshape(between(this.#fractions(rectangle.position()), this.#fractions(far)));
-    });
-    rectangle.on("transformend", () => work.commit());
-    rectangle.on("dblclick dbltap", () => this.#dragged || this.#editor.relabel());
-    rectangle.on("mouseenter", () => this.hover(index));
-    rectangle.on("mouseleave", () => this.hover(null));
-    this.#rectangles.push(rectangle);
-    this.#boxes.add(rectangle);
-  }
-
-  #addName(label, x, y) {
-    const text = label.length > 32 ? `${label.slice(0, 31)}…` : label;
-    const colour = this.#editor.colours.get(label);
-    const { r, g, b } = Konva.Util.getRGB(colour);
-    const ink = 0.3 * r + 0.59 * g + 0.11 * b > 125 ? "black" : "white";
-    const name = new Konva.Label().add(
-      new Konva.Tag({ fill: colour, cornerRadius: 3 }),
-      new Konva.Text({ text, fontFamily: FONT, fontSize: 11, fontStyle: "600", padding: 4, fill: ink }),
-    );
-    const above = y - name.height() - 5;
-    name.position({ x: Math.min(x - 1, this.#scale[0] - name.width()), y: above < -MARGIN ? y + 5 : above });
-    this.#names.add(name);
-  }
-
-  #move(index, press) {
-    if (!press.isPrimary) return;
-    const { work } = this.#editor;
-    const { box } = work.layout.objects[index];
-    work.select(index);
-    follow(press, {
-      drag: ({ x, y }) => this.#reshape(shifted(box, ...this.#fractions({ x: x - press.x, y: y - press.y }))),
-      end: () => work.commit(),
-    });
-  }
-
-  /** A drag from anywhere but a box draws a new one. With the draw tool, so does a click. */
-  #draw(press) {
-    if (!press.isPrimary) return;
-    const { work, view } = this.#editor;
-    const start = this.#pointer(press);
-    work.select(null);
-    follow(press, {
-      drag: (event) => {
-        const box = between(start, this.#pointer(event));
-        if (work.object) this.#reshape(box);
-        else this.#editor.previewNew({ box });
-      },
-      click: () => view.drawing && this.#editor.previewNew({ centre: start }),
+    work.commit();
+    const gesture = this.#gestureFrom(press);
+    const finish = (conclude) => {
+      this.#stop = outlines.gap = null;
+      outlines.handles.stopTransform();
+      conclude();
+    };
+    this.#stop = follow(press, {
+      ...gesture,
       end() {
-        view.drawing = false;
-        work.commit();
+        gesture.end?.();
+        finish(() => work.commit());
       },
+      cancel: () => finish(() => work.cancel()),
     });
+    queue.pauseThumbnails(true);
   }
 
-  #reshape(box) {
-    const { work } = this.#editor;
-    this.#dragged = true;
-    if (work.object) work.preview(withObject(work.layout, work.selected, { box }));
+  #gestureFrom(press) {
+    const { view, viewport, outlines } = this.#editor;
+    const point = viewport.locate(press);
+    if (press.button || view.panning) return this.#pan(press);
+    if (outlines.handleAt(point)) return { drag() {} }; // Konva follows its own handles
+    const grabbed = this.#grabbed(point);
+    return grabbed === null ? this.#draw(press, point) : this.#move(press, point, grabbed);
   }
 
-  #pointer(event) {
-    const { left, top } = find("#frame").getBoundingClientRect();
-    return this.#fractions({ x: event.x - left, y: event.y - top });
+  #pan(press) {
+    let last = press;
+    return {
+      drag: (event) => {
+        this.#editor.viewport.panBy(event.x - last.x, event.y - last.y);
+        last = event;
+      },
+    };
   }
 
-  #fractions({ x, y }) {
-    return [x / this.#scale[0], y / this.#scale[1]];
+  #move(press, point, index) {
+    const { work, viewport } = this.#editor;
+    const { box } = work.scene.objects[index];
+    const [width, height] = viewport.extent;
+    work.select(index);
+    return {
+      drag({ x, y }) {
+        const moved = shifted(box, (x - press.x) / width, (y - press.y) / height);
+        work.preview(withObject(work.scene, index, { box: moved }));
+      },
+      click: () => this.#click(press, point),
+    };
   }
 
-  #fit(room) {
-    const { width, height } = this.#editor.model;
-    const zoom = Math.min(
-      (room.width - 2 * MARGIN) / width,
-      (room.height - 2 * MARGIN) / height,
-      Math.max(LARGEST_SIDE / Math.max(width, height), 1),
-    );
-    const [across, down] = (this.#scale = [width, height].map((side) =>
-      Math.max(Math.floor(side * zoom), 1),
-    ));
-    Object.assign(find("#frame").style, { width: `${across}px`, height: `${down}px` });
-    this.#stage.size({ width: across + 2 * MARGIN, height: down + 2 * MARGIN });
-    this.render();
+  /** A drag from anywhere but a box draws a new one, or erases. While it is only a speck, it does nothing. */
+  #draw(press, point) {
+    const { work, view, viewport, outlines } = this.#editor;
+    const { scene } = work;
+    const added = this.#editor.newObject();
+    work.select(null);
+    return {
+      drag: (event) => {
+        const box = between(viewport.toFractions(point), viewport.toFractions(viewport.locate(event)));
+        const [left, top, right, bottom] = viewport.toEasel(box);
+        const sides = [right - left, bottom - top];
+        const speck = Math.min(...sides) < 4 || Math.max(...sides) < 1.5 * slop(press);
+        outlines.gap = view.tool === "erase" && !speck ? box : null;
+        if (speck) work.preview(scene, null);
+        else if (outlines.gap) work.preview(withErased(scene, box));
+        else this.#editor.previewNew({ ...added, box }, scene);
+      },
+      click: () => this.#click(press, point),
+      end: () => {
+        if (work.object && this.#lastClick !== press) view.tool = "select"; // only clicks go on placing
+      },
+    };
+  }
+
+  /** With the draw tool a click places an object. Otherwise it selects one, and a double click relabels it. */
+  #click(press, point) {
+    const { work, view, viewport, outlines } = this.#editor;
+    const last = this.#lastClick;
+    const double =
+      last && press.timeStamp - last.timeStamp < DOUBLE_CLICK_MS && distance(press, last) < slop(press);
+    this.#lastClick = press;
+    if (view.tool === "draw") {
+      const centre = viewport.toFractions(point);
+      if (!double && contains([0, 0, 1, 1], centre)) this.#editor.previewNew(this.#editor.newObject(centre));
+    } else if (view.tool === "select") {
+      work.select(outlines.objectsAt(point)[0] ?? null);
+      if (double) this.#editor.relabel();
+    }
   }
 }

@@ -1,19 +1,25 @@
-// The two sets of small pictures to pick from: variations, and layouts to start from.
+// The two sets of small pictures to pick from: variations, and scenes to start from.
 
-import { centred, sizeOf } from "./boxes.js";
+import { request } from "./api.js";
 import { element, find, markChosen } from "./page.js";
-import { newSeed, withObject } from "./work.js";
+import { forServer, fromStart, isReal, newSeed, withObject, withRealObject } from "./scene.js";
+import { Stored } from "./work.js";
 
 const VARIATIONS = 8;
 const STARTS_A_PAGE = 9;
+const MOST_OPENED = 240;
+const MOST_OPENED_PHOTOS = 20;
 
 const tile = (title, onclick) =>
   element("button", { className: "tile", title, onclick }, element("img", { alt: "", draggable: false }));
 
-/** Other seeds for the selected object, or for the scene. They stay on offer while the layout is edited. */
+const painter = (scene, focus) => () => request("thumbnail", { ...forServer(scene), focus }, scene.photo);
+
+/** Other seeds for the selected object, or for the scene. They stay on offer while the scene is edited. */
 export class Variations {
   #strip = find("#variations");
   #seeds = [];
+  #real = null; // the real object that the first tile brings back, while its box and class are as they were
   #painted = [];
   #editor;
 
@@ -29,60 +35,90 @@ export class Variations {
   }
 
   render() {
-    const { work, painter } = this.#editor;
-    const { seed } = work.object ?? work.layout;
-    if (!this.#seeds.includes(seed)) this.#seeds = [seed, ...Array.from({ length: VARIATIONS - 1 }, newSeed)];
-    find("#variations-title").textContent =
-      `Variations of ${work.object ? `this ${work.object.label}` : "the scene"}`;
+    const { work, queue } = this.#editor;
+    const { object, scene } = work;
+    const idle = Boolean(scene.photo && !object); // eight thumbnails of a whole photograph would look alike
+    find(".strip").classList.toggle("idle", idle);
+    find("#variations-title").textContent = object
+      ? `Variations of this ${object.label}`
+      : `Variations${idle ? "" : " of the scene"}`;
+    if (idle) return;
+    const { seed } = object ?? scene;
+    const identity = JSON.stringify([object?.label, object?.box]);
+    if (!this.#seeds.includes(seed) || (this.#real && this.#real !== identity)) {
+      this.#seeds = [seed, ...Array.from({ length: VARIATIONS - 1 }, newSeed)];
+      this.#real = object && isReal(object) ? identity : null;
+    }
+    this.#strip.firstChild.classList.toggle("real", Boolean(this.#real));
     markChosen(this.#strip, this.#seeds.indexOf(seed));
     this.#strip.querySelectorAll("img").forEach((image, at) => {
-      const layout = this.#variation(this.#seeds[at]);
-      const text = JSON.stringify(layout);
-      if (text !== this.#painted[at]) painter.thumbnail(image, layout);
+      const subject = JSON.stringify([scene.photo?.id, work.selected, this.#seeds[at]]);
+      const variation = this.#variation(this.#seeds[at]);
+      const text = JSON.stringify([variation, work.selected]);
+      if (subject !== image.dataset.subject) image.removeAttribute("src"); // it shows another object
+      image.dataset.subject = subject;
+      if (text !== this.#painted[at]) queue.thumbnail(image, painter(variation, object));
       this.#painted[at] = text;
-      image.style.transform = work.object ? closeUp(work.object.box) : "";
     });
   }
 
   #variation(seed) {
-    const { layout, object, selected } = this.#editor.work;
-    return object ? withObject(layout, selected, { seed }) : { ...layout, seed };
+    const { scene, object, selected } = this.#editor.work;
+    if (!object) return { ...scene, seed };
+    return seed === undefined ? withRealObject(scene, selected) : withObject(scene, selected, { seed });
   }
 }
 
-/** The transform that fills a tile with a box and a little of its surroundings. */
-function closeUp(box) {
-  const side = Math.min(Math.max(1.3 * Math.max(...sizeOf(box)), 0.15), 1);
-  const [x, y] = centred([(box[0] + box[2]) / 2, (box[1] + box[3]) / 2], [side, side]);
-  return `scale(${1 / side}) translate(${-100 * x}%, ${-100 * y}%)`;
-}
-
+/** What was opened from files, which the browser keeps, and then what the server offers. */
 export class Starts {
   page = 0;
-  #starts = [];
+  #opened;
+  #stored;
   #editor;
 
   constructor(editor) {
+    const restore = () => {
+      this.#opened = this.#stored.read() ?? [];
+      this.turnTo(0);
+    };
     this.#editor = editor;
+    this.#stored = new Stored(`boxpaint-opened-${editor.model.workspace}`, restore);
+    restore();
+  }
+
+  get #all() {
+    return [...this.#opened, ...this.#editor.model.starts];
   }
 
   get pages() {
-    return Math.ceil(this.#starts.length / STARTS_A_PAGE);
+    return Math.ceil(this.#all.length / STARTS_A_PAGE);
   }
 
-  /** Put named layouts ahead of those on offer. */
+  /** The start that shows this photograph untouched, if one is on offer. */
+  withPhoto({ id }) {
+    const untouched = ({ objects, erase }) => objects.every(isReal) && !erase?.length;
+    return this.#all.find(({ photo, layout }) => photo?.id === id && untouched(layout));
+  }
+
+  /** Put starts ahead of those on offer. The ones that were opened longest ago make way. */
   offer(starts) {
-    this.#starts = [...starts, ...this.#starts];
+    const opened = [...starts, ...this.#opened].slice(0, MOST_OPENED);
+    const photos = [...new Set(opened.flatMap(({ photo }) => photo?.id ?? []))].slice(0, MOST_OPENED_PHOTOS);
+    this.#opened = opened.filter(({ photo }) => !photo || photos.includes(photo.id));
+    this.#stored.write(this.#opened);
     this.turnTo(0);
   }
 
   turnTo(page) {
-    const { work, painter } = this.#editor;
-    const shown = this.#starts.slice(page * STARTS_A_PAGE, (page + 1) * STARTS_A_PAGE);
-    const tiles = shown.map(({ name, layout }) => tile(name, () => work.commit(layout, null)));
+    const { work, queue } = this.#editor;
+    const shown = this.#all.slice(page * STARTS_A_PAGE, (page + 1) * STARTS_A_PAGE);
+    const tiles = shown.map((start) => tile(start.name, () => work.commit(fromStart(start), null)));
     this.page = page;
     find("#starts").replaceChildren(...tiles);
     find("#starts-page").textContent = this.pages > 1 ? `${page + 1} / ${this.pages}` : "";
-    tiles.forEach((each, at) => painter.thumbnail(each.firstChild, shown[at].layout));
+    tiles.forEach((each, at) => {
+      each.classList.toggle("real", Boolean(shown[at].photo));
+      queue.thumbnail(each.firstChild, painter(fromStart(shown[at])));
+    });
   }
 }

@@ -1,62 +1,90 @@
-// The layout being edited, its history and the selection. Layouts are never changed in place.
-
-import { parse } from "./api.js";
+// The scene being edited, its history and the selection, and how the browser keeps them.
 
 const MOST_UNDONE = 200;
 const MOST_STORED = 20;
 
-export const newSeed = () => Math.floor(Math.random() * 2 ** 31);
+/** Ask before the page is left, since the browser could not keep something. */
+export function warnOnLeaving() {
+  window.onbeforeunload = (event) => event.preventDefault();
+}
 
-export function withObject(layout, index, changes) {
-  return { ...layout, objects: layout.objects.with(index, { ...layout.objects[index], ...changes }) };
+/** A value in the browser's storage. Tabs share it, and each hears at once of what another writes. */
+export class Stored {
+  #key;
+
+  constructor(key, changedElsewhere) {
+    this.#key = key;
+    addEventListener("storage", (event) => event.key === key && changedElsewhere());
+    addEventListener("pageshow", ({ persisted }) => persisted && changedElsewhere());
+  }
+
+  read() {
+    try {
+      return JSON.parse(localStorage.getItem(this.#key));
+    } catch {
+      return null; // storage is switched off or damaged
+    }
+  }
+
+  write(value) {
+    try {
+      localStorage.setItem(this.#key, JSON.stringify(value));
+    } catch {
+      warnOnLeaving();
+    }
+  }
 }
 
 export class Work {
-  layout;
-  selected = null; // an index into layout.objects
+  scene;
+  selected = null; // an index into scene.objects
   past = [];
   future = [];
   onchange = () => {};
   #committed;
-  #key;
+  #stored;
 
-  /** Takes up what this tab stored under `key`, or else what any tab did, or else `start`. */
+  /** Takes up what is stored under `key`, or else `start`. */
   constructor(key, start) {
-    this.#key = key;
-    try {
-      const stored = parse(sessionStorage.getItem(key) ?? localStorage.getItem(key));
-      if (stored?.layout.objects) Object.assign(this, stored);
-    } catch {
-      // Storage is switched off or damaged.
-    }
-    this.#committed = this.layout ??= start;
+    this.#committed = this.scene = start;
+    this.#stored = new Stored(key, () => this.#restore());
+    this.#restore();
+    // A number that is still being typed counts as done when the page is reloaded, closed or hidden.
+    addEventListener("pagehide", () => this.commit());
+    addEventListener("visibilitychange", () => document.hidden && this.commit());
   }
 
   get object() {
-    return this.layout.objects[this.selected];
+    return this.scene.objects[this.selected];
   }
 
   get inGesture() {
-    return this.layout !== this.#committed;
+    return this.scene !== this.#committed;
   }
 
   select(index) {
-    this.preview(this.layout, index);
+    this.preview(this.scene, index);
   }
 
   /** Show a step of a gesture. The whole gesture becomes one step of the history at `commit`. */
-  preview(layout, selected = this.selected) {
-    this.layout = layout;
-    this.selected = layout.objects[selected] ? selected : null;
+  preview(scene, selected = this.selected) {
+    this.scene = scene;
+    this.selected = scene.objects[selected] ? selected : null;
     this.onchange();
   }
 
-  commit(layout = this.layout, selected = this.selected) {
-    if (JSON.stringify(layout) !== JSON.stringify(this.#committed)) {
-      this.past = [...this.past, this.#committed].slice(-MOST_UNDONE);
-      this.future = [];
+  /** Go back to how things were before the gesture. */
+  cancel() {
+    this.preview(this.#committed);
+  }
+
+  commit(scene = this.scene, selected = this.selected) {
+    if (JSON.stringify(scene) === JSON.stringify(this.#committed)) {
+      return this.preview(this.#committed, selected);
     }
-    this.#settle(layout, selected);
+    this.past = [...this.past, this.#committed].slice(-MOST_UNDONE);
+    this.future = [];
+    this.#settle(scene, selected);
   }
 
   undo() {
@@ -68,22 +96,23 @@ export class Work {
   }
 
   #travel(from, to) {
-    const layout = from.pop();
+    const scene = from.pop();
     to.push(this.#committed);
     // An index means another object once objects have come or gone.
-    this.#settle(layout, layout.objects.length === this.layout.objects.length ? this.selected : null);
+    this.#settle(scene, scene.objects.length === this.scene.objects.length ? this.selected : null);
   }
 
-  #settle(layout, selected) {
-    this.#committed = layout;
-    this.preview(layout, selected);
+  #settle(scene, selected) {
+    this.#committed = scene;
     const [past, future] = [this.past, this.future].map((steps) => steps.slice(-MOST_STORED));
-    const text = JSON.stringify({ layout, past, future });
-    try {
-      sessionStorage.setItem(this.#key, text);
-      localStorage.setItem(this.#key, text);
-    } catch {
-      window.onbeforeunload = (event) => event.preventDefault(); // a reload would lose the work
-    }
+    this.#stored.write({ scene, past, future });
+    this.preview(scene, selected);
+  }
+
+  #restore() {
+    const stored = this.#stored.read();
+    if (!stored?.scene?.objects) return;
+    ({ scene: this.#committed, past: this.past, future: this.future } = stored);
+    this.preview(this.#committed, null);
   }
 }
