@@ -7,11 +7,11 @@ from torch import Tensor, nn
 from boxpaint.models.patch.layers import (
     SLOPE,
     Residual,
+    Saturation,
     View,
     centres,
     channels_last,
     placed_sketches,
-    saturate,
     sum_by_picture,
 )
 from boxpaint.models.patch.plates import PLATES, TINT_WIDTH
@@ -33,6 +33,7 @@ class Background(nn.Module):
         self.coarse = nn.Sequential(Residual(width), Residual(width))
         self.fine = Residual(width)
         self.to_rgb = nn.Conv2d(width, 3 * _STRIDE**2, 1, bias=False)
+        self.saturation = Saturation()
         nn.init.zeros_(self.to_rgb.weight)
 
     def forward(self, guess: Tensor, known: Tensor, style: Tensor, view: View) -> Tensor:
@@ -43,7 +44,8 @@ class Background(nn.Module):
             + self.from_style(style)[..., None, None]
         )
         x = self.fine(x + F.interpolate(self.coarse(self.down(act(x, SLOPE))), scale_factor=2.0))
-        return saturate(torch.addcmul(guess, 1 - known, F.pixel_shuffle(self.to_rgb(act(x, SLOPE)), _STRIDE)))
+        painted = self.saturation(guess + F.pixel_shuffle(self.to_rgb(act(x, SLOPE)), _STRIDE))
+        return painted.lerp(guess, known)
 
 
 def with_context(

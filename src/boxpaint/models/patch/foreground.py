@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from boxpaint.models.patch.layers import (
     SLOPE,
     Residual,
+    Saturation,
     View,
     centres,
     channels_last,
     placed_sketches,
     reading,
-    saturate,
     stretch,
     sum_by_picture,
 )
@@ -86,6 +86,7 @@ class Foreground(nn.Module):
         self.up = nn.Conv2d(coarse_width, width, 1)
         self.fine = Residual(width)
         self.to_rgba = nn.Conv2d(width, 4 * 4, 1, bias=False)
+        self.saturation = Saturation()
         # The four pixels of a cell start alike, or a chequerboard lingers (Aitken et al., 2017).
         self.to_rgba.weight.data = self.to_rgba.weight.data[:4].repeat_interleave(4, 0)
 
@@ -127,8 +128,9 @@ class Foreground(nn.Module):
         coarse = self.up(self.coarse(self.down(act(x, SLOPE)), modulation))
         x = self.fine(x + F.interpolate(coarse, scale_factor=2.0))
         colours, logits = F.pixel_shuffle(self.to_rgba(act(x, SLOPE)), 2).float().split(3, 1)
-        alpha = (logits + 1).sigmoid() * resize((2 * coverage.float()).clamp(max=1), logits.shape[2:])
-        return Layer(saturate(colours + resize(sketch.float(), colours.shape[2:])), alpha, raw, shares)
+        reach = resize((2 * coverage.float()).clamp(max=1), logits.shape[2:])
+        alpha = (1.1 * (logits + 1).sigmoid()).clamp(max=1) * reach  # a sigmoid alone is never opaque
+        return Layer(self.saturation(colours + resize(sketch.float(), colours.shape[2:])), alpha, raw, shares)
 
     def _codes(self, view: View, layouts: LayoutBatch, looks: Tensor) -> Tensor:
         """From each object's class, its look, and its box's size and place in the whole picture."""

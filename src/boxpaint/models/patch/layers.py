@@ -1,19 +1,21 @@
 """What the background and the foreground networks share. Nothing here depends on the extent of a map."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from boxpaint.models.patch.sketches import GROWTH, SIDE
-from boxpaint.nn.basics import act
+from boxpaint.nn.basics import act, scalar
 from boxpaint.nn.boxes import bilinear_weights
 from boxpaint.nn.layout_batch import LayoutBatch
 
 SLOPE = 0.1
 GRID = 8  # the coarsest stride: a view's sides, and the offsets between tiles, are multiples of it
 BOX_PADDING = 4  # pixels round a box, at the model's own scale, that its object may still touch
+_CONTRAST_RATE = 4  # one number would otherwise learn far more slowly than a layer
+_LEAK = 0.2  # of the gradient passes the clamp, so that a wrongly saturated pixel can come back
 
 
 class View(NamedTuple):
@@ -50,21 +52,20 @@ class Residual(nn.Module):
         return x + self.conv2(F.leaky_relu_(h, SLOPE))
 
 
-class _Saturate(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, x: Tensor) -> Tensor:
-        context.save_for_backward(x)
-        return x.clamp(-1, 1)
+class Saturation(nn.Module):
+    """A learned contrast, then a clamp to the range of pixels. Unlike tanh it reaches black and white."""
 
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
-        (x,) = context.saved_tensors
-        return gradient * ((x.abs() < 1) | (gradient * x > 0))
+    def __init__(self) -> None:
+        super().__init__()
+        self.contrast = scalar(0)
 
-
-def saturate(x: Tensor) -> Tensor:
-    """Clamp to the range of pixels, which tanh never fills. Gradients that lead back into it pass."""
-    return _Saturate.apply(x) if x.requires_grad else x.clamp(-1, 1)
+    def forward(self, x: Tensor) -> Tensor:
+        x = x * (_CONTRAST_RATE * self.contrast).exp()
+        clamped = x.clamp(-1, 1)
+        if not x.requires_grad:
+            return clamped
+        excess = x - clamped
+        return clamped + _LEAK * (excess - excess.detach())
 
 
 def channels_last(*maps: Tensor) -> Tensor:
