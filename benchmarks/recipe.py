@@ -1,4 +1,4 @@
-"""Train and score variants of a preset: the experiments behind docs/recipe.md.
+"""Train and score variants of a preset: the experiments behind docs/fast.md.
 
     python benchmarks/recipe.py STUDY DATA OUT [--processes 2]
 
@@ -66,10 +66,6 @@ def scores(model, dataset):
         device=model.device,
     )
     found = {name.partition("-")[0]: value for name, value in result.scores.items()}
-    (classes,) = (each["classes"] for each in result.details.values() if "classes" in each)
-    commonest = np.bincount(dataset.splits["train"].labels).argsort()[::-1][:10]
-    common = [classes[dataset.classes[label]] for label in commonest if dataset.classes[label] in classes]
-    found["common_adherence"] = sum(each["score"] for each in common) / sum(each["real"] for each in common)
 
     shown = some_of(dataset.splits["val"], 128)
     layouts = [record.layout for record in shown]

@@ -1,4 +1,4 @@
-"""The tables and the plot of docs/recipe.md, from the scores of recipe.py.
+"""The tables and the plot of docs/fast.md, from the scores of recipe.py.
 
 python benchmarks/recipe_report.py OUT
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-COLUMNS = "kid", "fd", "recall", "adherence", "common_adherence", "backgrounds"
+COLUMNS = "kid", "fd", "recall", "adherence", "backgrounds"
 PLOTTED = {"kid": "KID (lower is better)", "fd": "FD-DINOv2 (lower is better)"}
 
 

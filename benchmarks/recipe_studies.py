@@ -15,7 +15,7 @@ class Trial:
 
 
 def curriculum(name, **changes):
-    usual = {} if name == "none" else {"start_size": 8, "share": 0.1}
+    usual = {} if name == "none" else {"start_size": 8}
     return {f"curriculum.{key}": value for key, value in ({"name": name} | usual | changes).items()}
 
 
@@ -35,23 +35,10 @@ PAPER = {
     "objective.bfloat16": "never",
 }
 SMALL_PAPER = PAPER | {"generator.size": 32, "generator.multipliers": (8, 4, 2, 1), "discriminator.width": 8}
-# `fast` with the hinge and pixel losses alone.
-PLAIN = {
-    "generator.context": False,
-    "discriminator.mixing": False,
-    "discriminator.classifier": False,
-    "objective.discriminator_rate": 1e-3,
-    "objective.feature_weight": 0,
-    "objective.moment_weight": 0,
-    "objective.backdrop_weight": 0,
-    **curriculum("objblur"),
-}
-
-
 SEEDS = 0, 1, 2
 TIMES = 0.25, 0.5, 1, 2, 4, 10, 20, 40
 SEARCHED = {
-    "share 0.1": {},
+    "share 0.1": {"share": 0.1},
     "share 0.4": {"share": 0.4},
     "share 0.95": {"share": 0.95},
     "share 0.4, start 32": {"share": 0.4, "start_size": 32},
@@ -77,11 +64,5 @@ STUDIES = {
         ]
         for name, best in [("none", {}), ("blur", {"share": 0.95}), ("objblur", {"share": 0.95})]
         for seed in SEEDS
-    ],
-    "plain": [
-        Trial(name, data, settings, seed=seed, steps=400)
-        for name, settings in [("plain", PLAIN), ("fast", {})]
-        for data, seeds in [("bccd", SEEDS), ("coco-stuff-200", SEEDS[:1])]
-        for seed in seeds
     ],
 }

@@ -54,6 +54,22 @@ def tiny_run(scenes, tmp_path_factory):
     return boxpaint.train(scenes, tmp_path_factory.mktemp("tiny") / "run", steps=6, **tiny.TRAINING)
 
 
+@pytest.fixture(scope="session")
+def feature_networks(tmp_path_factory):
+    """Folders of stand-ins for Inception and DINOv2 that run in a millisecond."""
+    import timm
+    import transformers
+
+    folders = {kind: tmp_path_factory.mktemp(kind) for kind in tiny.SIDES}
+    torch.manual_seed(0)
+    timm.models._hub.save_for_hf(
+        timm.create_model("test_resnet"), folders["tv-inception"], safe_serialization=True
+    )
+    config = transformers.Dinov2Config(**tiny.TRANSFORMER, image_size=56)
+    transformers.Dinov2Model(config).save_pretrained(folders["dinov2"])
+    return folders
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Run the command line in this process. Returns its exit code, standard output and standard error."""

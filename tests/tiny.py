@@ -27,6 +27,8 @@ GENERATOR = {
     "adaption_width": 8,
     "adaption_side": 16,
 }
+TRANSFORMER = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+SIDES = {"tv-inception": 75, "dinov2": 28}  # of the inputs of the fixture `feature_networks`
 # Keywords of boxpaint.train for steps that take milliseconds and need no pretrained network.
 TRAINING = {
     "size": 32,

@@ -3,15 +3,13 @@
 from functools import partial
 
 import pytest
-import timm
+import tiny
 import torch
 import transformers
 
 import boxpaint
 from boxpaint.data.demo_scenes import write_demo_scenes
 from boxpaint.data.holdout import choose_held_out
-
-TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 
 
 @pytest.fixture(scope="session")
@@ -29,18 +27,12 @@ def held(dataset):
 
 
 @pytest.fixture(scope="session")
-def networks(dataset, tmp_path_factory):
-    folders = {kind: tmp_path_factory.mktemp(kind) for kind in ("tv-inception", "dinov2", "detector")}
+def networks(dataset, feature_networks, tmp_path_factory):
+    folders = feature_networks | {"detector": tmp_path_factory.mktemp("detector")}
     torch.manual_seed(0)
-    timm.models._hub.save_for_hf(
-        timm.create_model("test_resnet"), folders["tv-inception"], safe_serialization=True
-    )
-    transformers.Dinov2Model(transformers.Dinov2Config(**TINY, image_size=56)).save_pretrained(
-        folders["dinov2"]
-    )
     labels = {0: "giraffe", 1: dataset.classes[0].upper(), 2: dataset.classes[1]}
     config = transformers.YolosConfig(
-        **TINY, intermediate_size=16, image_size=[32, 32], num_detection_tokens=5, id2label=labels
+        **tiny.TRANSFORMER, intermediate_size=16, image_size=[32, 32], num_detection_tokens=5, id2label=labels
     )
     transformers.YolosForObjectDetection(config).save_pretrained(folders["detector"])
     transformers.YolosImageProcessor().save_pretrained(folders["detector"])
@@ -48,10 +40,9 @@ def networks(dataset, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def evaluate(networks):
+def evaluate(feature_networks):
     """`boxpaint.evaluate` on the tiny feature networks."""
-    own = {kind: networks[kind] for kind in ("tv-inception", "dinov2")}
-    return partial(boxpaint.evaluate, networks=own, sides={"tv-inception": 75, "dinov2": 28}, device="cpu")
+    return partial(boxpaint.evaluate, networks=feature_networks, sides=tiny.SIDES, device="cpu")
 
 
 @pytest.fixture

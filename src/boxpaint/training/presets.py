@@ -59,7 +59,7 @@ def lostgan_v2(size: Size | None, split: Split, device: torch.device) -> Config:
 
 
 def fast(size: Size | None, split: Split, device: torch.device) -> Config:
-    """A narrow generator against heads on a frozen network: docs/recipe.md has the reasons."""
+    """A narrow generator against heads on a frozen network: docs/fast.md has the reasons."""
     on_cpu = device.type == "cpu"
     size = size or (Size(64, 64) if on_cpu else Size(128, 128))
     return Config(
