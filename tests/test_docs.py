@@ -30,7 +30,7 @@ SHORT_RUN = {"minutes": None, "steps": 1}
 SMALL_STEPS = {"batch_size": 2, "validation.share": 0}
 
 
-def write_smears(folder, count=14, size=(192, 144)):
+def write_smears(folder, count=20, size=(192, 144)):
     random, writer, records = np.random.default_rng(0), WRITERS["coco"], []
     (folder / writer.image_folder).mkdir(parents=True)
     for index in range(count):
@@ -145,7 +145,11 @@ def signature(function):
 
 
 def entry(name, value):
-    has_signature = callable(value) and value not in (boxpaint.BoxpaintError, boxpaint.Dataset, boxpaint.Model)
+    has_signature = callable(value) and value not in (
+        boxpaint.BoxpaintError,
+        boxpaint.Dataset,
+        boxpaint.Model,
+    )
     return name + signature(value) if has_signature else name
 
 
