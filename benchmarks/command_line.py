@@ -32,7 +32,7 @@ def seconds(*arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("model", nargs="?", default="cells")
-    parser.add_argument("--pictures", type=int, default=5000)
+    parser.add_argument("--pictures", type=int, default=500)
     options = parser.parse_args()
     print(f"--help: {min(seconds('-m', 'boxpaint', '--help') for _ in range(3)):.2f} s")
     with TemporaryDirectory() as folder:

@@ -20,9 +20,11 @@ adding = [
 ]
 
 first, *others = scene.objects
+x0, y0, x1, y1 = first.box
+width, height = min(1.3 * (x1 - x0), 1), min(1.3 * (y1 - y0), 1)  # still a size that the model has seen
 ends = [
     scene.model_copy(update={"objects": [first.model_copy(update={"box": box}), *others]})
-    for box in [(0.05, 0.1, 0.3, 0.4), (0.5, 0.4, 0.95, 0.95)]
+    for box in [(0, 0, x1 - x0, y1 - y0), (1 - width, 1 - height, 1, 1)]
 ]
 moving, _ = boxpaint.interpolate(*ends, STEPS)
 
