@@ -64,7 +64,9 @@ class KeyedRegion(BaseModel):
     """A rectangle to paste onto the photograph. One that the client has carries only its key."""
 
     key: str
-    box: tuple[int, int, int, int] | None = Field(None, description="Left, top, right, bottom, in pixels.")
+    box: tuple[int, int, int, int] | None = Field(
+        default=None, description="Left, top, right, bottom in pixels."
+    )
     picture: str | None = None
 
 
