@@ -5,6 +5,8 @@ import json
 import re
 import shlex
 import shutil
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from PIL import Image, ImageDraw
 import boxpaint
 from boxpaint import registry
 from boxpaint.cli import app
+from boxpaint.evaluation.metrics import adherence
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
 
@@ -30,17 +33,16 @@ SHORT_RUN = {"minutes": None, "steps": 1}
 SMALL_STEPS = {"batch_size": 2, "validation.share": 0}
 
 
-def write_smears(folder, count=20, size=(192, 144)):
+def write_smears(folder, count=20, size=(168, 64)):
+    """About the least data that `train` chooses `patch` for, and that `evaluate` has enough of."""
     random, writer, records = np.random.default_rng(0), WRITERS["coco"], []
     (folder / writer.image_folder).mkdir(parents=True)
-    for index in range(count):
-        picture, objects = Image.new("RGB", size, "pink"), []
-        for label, colour in COLOURS.items():
-            x, y = random.uniform(0, 0.85, 2)
-            objects.append(boxpaint.Object(label=label, box=(x, y, x + 0.12, y + 0.15)))
-            ImageDraw.Draw(picture).ellipse(np.multiply(objects[-1].box, size * 2).tolist(), colour)
+    for index, (label, colour) in enumerate(islice(cycle(COLOURS.items()), count)):
+        picture, (x, y) = Image.new("RGB", size, "pink"), random.uniform(0, 0.7, 2)
+        cell = boxpaint.Object(label=label, box=(x, y, x + 0.12, y + 0.3))
+        ImageDraw.Draw(picture).ellipse(np.multiply(cell.box, size * 2).tolist(), colour)
         picture.save(path := folder / writer.image_folder / f"{index}.png")
-        records.append(Record(path, boxpaint.Layout(objects=objects), size))
+        records.append(Record(path, boxpaint.Layout(objects=[cell]), size))
     writer.write(folder, records, list(COLOURS), {})
 
 
@@ -80,6 +82,7 @@ def readers_folder(readers_files, request, tmp_path, monkeypatch):
 
     monkeypatch.setattr(boxpaint, "train", short_train)
     monkeypatch.setattr(boxpaint, "evaluate", cheap_evaluate)
+    monkeypatch.setattr(adherence, "fit_probe", partial(adherence.fit_probe, crops_in_all=100))
     for table in TABLES.values():
         monkeypatch.setattr(table, "data", dict(table.data))
 
@@ -145,12 +148,8 @@ def signature(function):
 
 
 def entry(name, value):
-    has_signature = callable(value) and value not in (
-        boxpaint.BoxpaintError,
-        boxpaint.Dataset,
-        boxpaint.Model,
-    )
-    return name + signature(value) if has_signature else name
+    is_made_by_users = callable(value) and name not in ("BoxpaintError", "Dataset", "Model")
+    return name + signature(value) if is_made_by_users else name
 
 
 def test_the_api_reference_lists_every_public_name_with_its_signature(scenes, tiny_run):
