@@ -137,7 +137,8 @@ def main(folder, data):
     on_device = {"device": "pretend"}
     projected = tiny.training(discriminator={"width": 4}, objective__variety_weight=1)
     perceptual = tiny.training(objective__perceptual_network="timm/resnet18.a1_in1k") | {"accumulate": 2}
-    for preset, options in ("fast", projected), ("lostgan-v2", perceptual):
+    patches = tiny.training(generator=tiny.PATCH, discriminator={"width": 4, "maps": 2})
+    for preset, options in ("fast", projected), ("lostgan-v2", perceptual), ("patch", patches):
         options |= on_device | {"preset": preset, "size": 34, "steps": 2}
         with (
             patch.object(loop.Loop, "publish", side_effect=KeyboardInterrupt),
@@ -146,6 +147,12 @@ def main(folder, data):
         ):
             boxpaint.train(data, folder / preset, **options)
         assert [entry["step"] for entry in boxpaint.train(data, folder / preset, **options).log()] == [1, 2]
+    full_size, layout = (
+        boxpaint.load(folder / "patch", "pretend"),
+        boxpaint.load(folder / "patch", "cpu").examples[0],
+    )
+    (picture,) = full_size.paint([layout], masks=True)
+    full_size.inpaint(picture.image, layout, erase=[(0.1, 0.1, 0.3, 0.3)])
     model, on_cpu = boxpaint.load(folder / "fast", "pretend"), boxpaint.load(folder / "fast", "cpu")
     Pretending.convolutions_with_tf32 = 0
     pictures = [picture.image for picture in model.paint(model.examples[:3], masks=True)]

@@ -67,6 +67,7 @@ def main(folder, data):
         train(folder, data, "unbroken")
         train(folder, data, "accumulated", accumulate=2, steps=2, **UNBLURRED)
         train(folder, data, "projected", steps=2, **tiny.training(discriminator={"name": "projected"}))
+        train(folder, data, "patch", steps=2, preset="patch", **tiny.training(generator=tiny.PATCH))
         train(folder, data, "stopped", stop_at=3)
         train(folder, data, "begun-alone")
         train(folder, data, "crowded", accumulate=3)

@@ -30,7 +30,7 @@ def take_step(objective, step):
     random = torch.Generator(GPU).manual_seed(step)
     images = torch.rand(8, 3, 64, 64, generator=random, device=GPU) * 2 - 1
     layouts = tiny.layouts([3, 9 if step % 2 else 5, 1, 0, 2, 4, 4, 2], seed=step).to(GPU)
-    return objective.step([Batch(images, layouts)], Clock(step), random)
+    return objective.step([Batch(images, layouts, tiny.twins(layouts))], Clock(step), random)
 
 
 def last_gradients(learner):
@@ -45,7 +45,7 @@ def assert_same_gradients(one, other, cosine):
         )
 
 
-@pytest.mark.parametrize("preset", ["fast", "lama"])
+@pytest.mark.parametrize("preset", ["fast", "lama", "patch"])
 def test_a_bfloat16_step_agrees_with_float32(preset):
     mixed, exact = objective_of(preset), objective_of(preset, "never")
     for each in mixed, exact:  # Adam's first step is the gradient's sign, which would magnify rounding
@@ -54,7 +54,7 @@ def test_a_bfloat16_step_agrees_with_float32(preset):
     assert_same_gradients(mixed, exact, 0.9)
 
 
-@pytest.mark.parametrize("preset", ["fast", "lama"])
+@pytest.mark.parametrize("preset", ["fast", "lama", "patch"])
 def test_compiled_steps_are_the_plain_ones(preset):
     compiled, plain = objective_of(preset), objective_of(preset)
     compiled.compile(mode="reduce-overhead")

@@ -8,6 +8,9 @@ import torch
 from boxpaint.data.batches import Batches
 from boxpaint.data.split import Split
 from boxpaint.models.lama.generator import LamaGenerator, LamaSettings
+from boxpaint.models.patch.batches import Twins
+from boxpaint.models.patch.plates import PLATES, TINT_WIDTH
+from boxpaint.models.patch.sketches import LOOK_WIDTH
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.registry import PRESETS
 from boxpaint.size import Size
@@ -29,6 +32,7 @@ GENERATOR = {
 }
 TRANSFORMER = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 SIDES = {"tv-inception": 75, "dinov2": 28}  # of the inputs of the fixture `feature_networks`
+PATCH = {"width": 8, "background_width": 8, "patch_side": 32}
 # Keywords of boxpaint.train for steps that take milliseconds and need no pretrained network.
 TRAINING = {
     "size": 32,
@@ -60,7 +64,7 @@ def generator(classes=3, **changes):
 def objective(preset, changes=None, fitted_to=None):
     """A preset's objective with narrow networks, for three classes at 32x32."""
     narrow = {
-        "generator": GENERATOR,
+        "generator": PATCH if preset == "patch" else GENERATOR,
         "discriminator.width": 4,
         "objective.perceptual_network": "timm/resnet18.a1_in1k",
     }
@@ -68,6 +72,16 @@ def objective(preset, changes=None, fitted_to=None):
     return build_objective(
         config, SPLIT.classes, CPU, batches=None if fitted_to is None else Repeated(fitted_to)
     )
+
+
+def twins(layouts):
+    """The `extra` of a batch of patches, which other families ignore."""
+    count, places = layouts.valid.shape
+    whole, hole = torch.tensor([[0.0, 0, 1, 1], [0.1, 0.1, 0.4, 0.4]])[:, None].expand(2, count, 4)
+    style = torch.eye(PLATES + TINT_WIDTH)[[0] * count]
+    looks = torch.randn(count, places, LOOK_WIDTH, generator=torch.Generator().manual_seed(0))
+    parts = whole, torch.ones(count), torch.arange(count) % 2.0, hole, style, looks
+    return Twins(*(each.to(layouts.boxes.device) for each in parts))
 
 
 class Repeated(Batches):

@@ -31,6 +31,7 @@ OBJECTS = [
     Object(label="b", box=(0.35, 0.3, 0.6, 0.7), seed=2),
     Object(label="a", box=(0.85, 0.8, 1.0, 1.0), seed=3),
 ]
+BOX = torch.tensor([0.2, 0.2, 0.4, 0.4])
 LAYOUT = Layout(objects=OBJECTS, seed=4)
 
 
@@ -210,11 +211,12 @@ def test_boxes_lie_on_their_objects_in_patches_of_pictures_of_any_shape(tmp_path
     assert seen >= 30
 
 
-def fitted_sketches(real):
+def fitted_sketches(real, boxes):
     """For one class with these thumbnails [N, SIDE, SIDE, 3], on a plain grey background."""
     thumbnails = Thumbnails(real.flatten(1), *[torch.zeros_like(real).flatten(1)] * 2)
-    fit, sketches = ClassFit(thumbnails), Sketches(1)
-    sketches.pictures.classes[0], sketches.log_shares.classes[0] = fit.pictures(), fit.shares.log()
+    fit, sketches = ClassFit(thumbnails, boxes), Sketches(1)
+    sketches.pictures.classes[0], sketches.priors.classes[0] = fit.pictures(), fit.priors
+    sketches.bounds.classes[0] = fit.bounds
     sketches.embedded.classes[0] = fit.is_embedded
     return fit, sketches
 
@@ -222,15 +224,27 @@ def fitted_sketches(real):
 def test_a_twins_look_gives_its_sketch_and_random_looks_vary_as_real_objects_do():
     real, brightness = torch.zeros(200, SIDE, SIDE, 3), torch.randn(200) * 0.2
     real[:, 8:24, 8:24] = brightness[:, None, None, None]
-    (fit, sketches), labels = fitted_sketches(real), torch.zeros(200, dtype=torch.long)
+    (fit, sketches), labels = fitted_sketches(real, BOX.expand(200, 4)), torch.zeros(200, dtype=torch.long)
     zeros, random = torch.zeros(1, SIDE * SIDE * 3), np.random.default_rng(0)
     looks = np.array([fit.look(Thumbnails(each.view(1, -1), zeros, zeros), random) for each in real])
     assert not fit.is_embedded
     torch.testing.assert_close(
         sketches(labels, torch.from_numpy(looks))[:, 0, 16, 16], brightness, atol=0.08, rtol=0
     )
-    drawn = sketches(labels, sketches.looks(labels, torch.randn(200, LOOK_WIDTH)))[:, 0, 16, 16]
-    assert float(drawn.std()) == pytest.approx(float(brightness.std()), rel=0.2)
+    drawn = sketches(labels, sketches.looks(labels, BOX.expand(200, 4), torch.randn(200, LOOK_WIDTH)))[
+        :, 0, 16, 16
+    ]
+    assert float(drawn.std()) == pytest.approx(float(brightness.std()), rel=0.25)
+
+
+def test_a_look_suits_the_place_of_its_box():
+    """Objects get brighter from left to right."""
+    real, across = torch.zeros(200, SIDE, SIDE, 3), torch.linspace(0, 0.6, 200)
+    real[:, 8:24, 8:24] = across[:, None, None, None]
+    boxes, labels = BOX + across[:, None] * torch.tensor([1, 0, 1, 0]), torch.zeros(200, dtype=torch.long)
+    _, sketches = fitted_sketches(real, boxes)
+    drawn = sketches(labels, sketches.looks(labels, boxes, torch.randn(200, LOOK_WIDTH)))[:, 0, 16, 16]
+    assert (drawn - across).abs().mean() < 0.08  # by chance it would be 0.2
 
 
 def test_an_embedded_object_takes_the_direction_of_the_track_that_it_is_put_on():
@@ -239,9 +253,9 @@ def test_an_embedded_object_takes_the_direction_of_the_track_that_it_is_put_on()
     tracks = torch.stack([across, across.transpose(0, 1)])
     real = tracks.repeat(50, 1, 1, 1) + 0.02 * torch.randn(100, SIDE, SIDE, 3)
     real[:, 8:24, 8:24] = 0  # the break
-    (fit, sketches), labels = fitted_sketches(real), torch.zeros(20, dtype=torch.long)
+    (fit, sketches), labels = fitted_sketches(real, BOX.expand(100, 4)), torch.zeros(20, dtype=torch.long)
     looks = sketches.looks(
-        labels, torch.randn(20, LOOK_WIDTH), tracks.repeat(10, 1, 1, 1).permute(0, 3, 1, 2)
+        labels, BOX.expand(20, 4), torch.randn(20, LOOK_WIDTH), tracks.repeat(10, 1, 1, 1).permute(0, 3, 1, 2)
     )
     assert fit.is_embedded and (looks[:, :PROTOTYPES].sum(1) == 1).all()
     assert (sketches(labels, looks)[:, 0, 16, 5] < -0.5).tolist() == [True, False] * 10

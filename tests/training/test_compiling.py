@@ -11,14 +11,15 @@ from boxpaint.data.batches import Batch
 from boxpaint.training.clock import Clock
 
 
-@pytest.mark.parametrize("preset", ["fast", "lama"])
+@pytest.mark.parametrize("preset", ["fast", "lama", "patch"])
 def test_the_networks_compile_whole_and_only_once(preset):
-    objective = tiny.objective(preset, {"generator.multipliers": (2, 1)})
+    objective = tiny.objective(preset, {} if preset == "patch" else {"generator.multipliers": (2, 1)})
     torch._dynamo.reset()
     objective.compile(backend=(counter := CompileCounter()))  # a graph break is an error
     graphs = []
     for step, counts in enumerate([(2, 0, 3), (9, 1, 30), (1, 1, 1), (60, 50, 7)]):
-        batch = Batch(torch.rand(3, 3, 32, 32), tiny.layouts(counts))
+        layouts = tiny.layouts(counts)
+        batch = Batch(torch.rand(3, 3, 32, 32), layouts, tiny.twins(layouts))
         objective.step([batch], Clock(100 * step), torch.Generator())
         graphs.append(counter.frame_count)
     assert graphs[0] >= 3

@@ -18,7 +18,8 @@ from boxpaint.training.gan.losses.mode_seeking import ModeSeekingLoss
 
 
 def batch(counts=(2, 0, 3)):
-    return Batch(torch.rand(len(counts), 3, 32, 32) * 2 - 1, tiny.layouts(counts))
+    layouts = tiny.layouts(counts)
+    return Batch(torch.rand(len(counts), 3, 32, 32) * 2 - 1, layouts, tiny.twins(layouts))
 
 
 class Operations(TorchDispatchMode):
@@ -34,9 +35,9 @@ class Operations(TorchDispatchMode):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_step_never_reads_a_value_back_from_the_device(preset):
     objective = tiny.objective(preset)
-    images, layouts, _ = batch()
+    drawn = batch()
     with Operations() as seen:
-        objective.step([Batch(images, layouts)], Clock(), torch.Generator())
+        objective.step([drawn], Clock(), torch.Generator())
     stalling = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
     assert len(seen.calls) > 1000
     assert {operation for operation, _ in seen.calls if stalling & set(operation.tags)} == set()

@@ -19,7 +19,7 @@ from boxpaint.training.gan.losses.base import Pass
 from boxpaint.training.trainer import Trainer
 
 NARROW = {
-    "generator": {"width": 8, "background_width": 8, "patch_side": 32},
+    "generator": tiny.PATCH,
     "discriminator": {"width": 4, "maps": 2},
     "objective.bfloat16": "never",
     "validation.share": 0,

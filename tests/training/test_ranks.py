@@ -37,7 +37,7 @@ def steps_taken(folder, name, rank):
     return list(map(int, (folder / f"{name}-{rank}.steps").read_text().split()))
 
 
-@pytest.mark.parametrize("name", ["unbroken", "accumulated", "projected", "begun-alone", "killed"])
+@pytest.mark.parametrize("name", ["unbroken", "accumulated", "projected", "patch", "begun-alone", "killed"])
 def test_replicas_stay_identical(folder, name):
     first, second = left_by_each(folder, name)
     for part in "generator", "discriminator", "average":

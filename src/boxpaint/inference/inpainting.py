@@ -72,13 +72,9 @@ def paint_region(
     width, height = np.maximum((seen[2:] - seen[:2]) * scale, 1).round().astype(int).tolist()
     pixels = photo.resize((width, height), Image.Resampling.BILINEAR, _rectangle(seen), reducing_gap=2)
 
-    window = seen / (photo.size * 2)
-    erase = (boxes[len(cluster.objects) :] - np.tile(window[:2], 2)) / np.tile(window[2:] - window[:2], 2)
-    edit = Edit(
-        as_images([np.asarray(pixels)], generator.device),
-        *(inputs.image.new_tensor(each) for each in (window, erase)),
-    )
-    layer = _as_layer(generator.edit(edit, layouts.within(edit.window), inputs))
+    window, erase = map(inputs.image.new_tensor, (seen / (photo.size * 2), boxes[len(cluster.objects) :]))
+    edit = Edit(as_images([np.asarray(pixels)], generator.device), window, erase)
+    layer = _as_layer(generator.edit(edit, layouts, inputs))
 
     region = photo.crop(_rectangle(changed))
     source = (changed - np.tile(seen[:2], 2)) / np.tile(seen[2:] - seen[:2], 2) * (layer.size * 2)

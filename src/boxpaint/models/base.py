@@ -56,7 +56,7 @@ class Edit(NamedTuple):
 
     pixels: Tensor  # [1, 3, H, W] from -1 to 1
     window: Tensor  # [4] where it lies, in fractions of the photograph
-    erase: Tensor  # [E, 4] boxes to clear, in fractions of the part
+    erase: Tensor  # [E, 4] boxes to clear; like the layout's, in fractions of the photograph
 
 
 class FamilySettings(Settings):

@@ -65,8 +65,7 @@ class LayoutBatch:
 
     def within(self, window: Tensor) -> Self:
         """With the boxes in fractions of a window [4] of the frame. They may then reach outside it."""
-        boxes = (self.boxes - window[:2].repeat(2)) / (window[2:] - window[:2]).repeat(2)
-        return replace(self, boxes=boxes * self.valid[..., None])
+        return replace(self, boxes=within(self.boxes, window) * self.valid[..., None])
 
     def clipped(self) -> Self:
         return replace(self, boxes=self.boxes.clamp(0, 1))
@@ -102,6 +101,11 @@ class LayoutBatch:
         places = packed.new_zeros(spare + 1, *packed.shape[1:])
         places.index_copy_(0, self.slots.masked_fill(is_repeat, spare), packed)
         return places[:spare].unflatten(0, self.valid.shape)
+
+
+def within(boxes: Tensor, window: Tensor) -> Tensor:
+    """Boxes [..., 4] in fractions of a window [4] that is in the same units as they are."""
+    return (boxes - window[:2].repeat(2)) / (window[2:] - window[:2]).repeat(2)
 
 
 def _round_up(count: int, steps_an_octave: int, least_step: int) -> int:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from boxpaint.models.patch.layers import (
     SLOPE,
     Residual,
-    Saturation,
+    Tone,
     View,
     centres,
     channels_last,
@@ -33,7 +33,7 @@ class Background(nn.Module):
         self.coarse = nn.Sequential(Residual(width), Residual(width))
         self.fine = Residual(width)
         self.to_rgb = nn.Conv2d(width, 3 * _STRIDE**2, 1, bias=False)
-        self.saturation = Saturation()
+        self.tone = Tone()
         nn.init.zeros_(self.to_rgb.weight)
 
     def forward(self, guess: Tensor, known: Tensor, style: Tensor, view: View) -> Tensor:
@@ -44,7 +44,7 @@ class Background(nn.Module):
             + self.from_style(style)[..., None, None]
         )
         x = self.fine(x + F.interpolate(self.coarse(self.down(act(x, SLOPE))), scale_factor=2.0))
-        painted = self.saturation(guess + F.pixel_shuffle(self.to_rgb(act(x, SLOPE)), _STRIDE))
+        painted = self.tone(guess + F.pixel_shuffle(self.to_rgb(act(x, SLOPE)), _STRIDE))
         return painted.lerp(guess, known)
 
 

@@ -152,7 +152,7 @@ class Patches(Batches):
 
     def _thumbnails(self, rows: Sequence[int], mirrors: Sequence[bool]) -> Thumbnails:
         columns = []
-        for row, mirror in zip(rows, mirrors, strict=False):
+        for row, mirror in zip(rows, mirrors, strict=True):
             index, box = int(self._owners[row]), self.split.boxes[row]
             box = box + GROWTH * np.tile(box[2:] - box[:2], 2) * (-1, -1, 1, 1)
             background = self._describe(index)
@@ -166,6 +166,9 @@ class Patches(Batches):
         return Thumbnails(*torch.stack(columns, 1).flatten(2))
 
     def _fit_class(self, label: int) -> ClassFit:
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.split.labels == label))
-        mirrors = [self._mirror and at % 2 == 1 for at in range(_FITTED_OBJECTS)]
-        return ClassFit(self._thumbnails(rows.tolist(), mirrors))
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.split.labels == label))[
+            :_FITTED_OBJECTS
+        ]
+        mirrors, boxes = (np.arange(len(rows)) % 2 == 1) & self._mirror, self.split.boxes[rows]
+        boxes = np.where(mirrors[:, None], Transform(mirror=True).boxes(boxes), boxes)
+        return ClassFit(self._thumbnails(rows.tolist(), mirrors.tolist()), torch.from_numpy(boxes).float())

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from boxpaint.models.patch.layers import (
     SLOPE,
     Residual,
-    Saturation,
+    Tone,
     View,
     centres,
     channels_last,
@@ -18,7 +18,7 @@ from boxpaint.models.patch.layers import (
     stretch,
     sum_by_picture,
 )
-from boxpaint.models.patch.sketches import LOOK_WIDTH
+from boxpaint.models.patch.sketches import LOOK_WIDTH, RING
 from boxpaint.nn.adaptions import ADAPTIONS
 from boxpaint.nn.adaptions.base import ObjectCodes, Plan
 from boxpaint.nn.basics import BlockStyle, act, as_maps, as_rows, resize
@@ -46,6 +46,7 @@ class ObjectMaps(nn.Module):
         super().__init__()
         widths = [3 * width // 2, 3 * width // 2, width, _CHANNELS + 1]
         self.start = nn.Linear(_CODE_WIDTH, widths[0] * 4 * 4)
+        self.from_sketch = nn.ModuleList(nn.Conv2d(3, widths[at], 4 >> at, 4 >> at) for at in range(3))
         self.blocks = nn.Sequential(
             *(
                 nn.Sequential(
@@ -57,9 +58,13 @@ class ObjectMaps(nn.Module):
             )
         )
 
-    def forward(self, codes: Tensor) -> tuple[Tensor, Tensor]:
-        """codes [N, code width] -> masks [N, M, M] and features [N, C, M, M]."""
-        maps = self.blocks(self.start(codes).unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2))
+    def forward(self, codes: Tensor, sketches: Tensor) -> tuple[Tensor, Tensor]:
+        """codes [N, code width] and their sketches -> masks [N, M, M] and features [N, C, M, M]."""
+        maps = self.start(codes).unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2)
+        inside = resize(sketches[..., RING // 2 : -RING // 2, RING // 2 : -RING // 2], (16, 16))
+        inside = F.layer_norm(inside - inside.mean((2, 3), keepdim=True), inside.shape[1:], eps=1e-3)
+        for from_sketch, block in zip(self.from_sketch, self.blocks, strict=True):
+            maps = block(maps + from_sketch(inside))
         return (maps[:, 0] + 1).sigmoid(), maps[:, 1:]
 
 
@@ -71,7 +76,7 @@ class Foreground(nn.Module):
     def __init__(self, width: int, class_count: int, adaption: str) -> None:
         super().__init__()
         coarse_width = 3 * width // 2
-        self.classes = nn.Parameter(torch.randn(class_count, 32))
+        self.classes = nn.Parameter(0.5 * torch.randn(class_count, 32))
         self.register_buffer("log_sizes", torch.ones(2, 2))
         self.to_code = nn.Linear(32 + LOOK_WIDTH + 4, _CODE_WIDTH)
         self.object_maps = ObjectMaps(width)
@@ -86,7 +91,7 @@ class Foreground(nn.Module):
         self.up = nn.Conv2d(coarse_width, width, 1)
         self.fine = Residual(width)
         self.to_rgba = nn.Conv2d(width, 4 * 4, 1, bias=False)
-        self.saturation = Saturation()
+        self.tone = Tone()
         # The four pixels of a cell start alike, or a chequerboard lingers (Aitken et al., 2017).
         self.to_rgba.weight.data = self.to_rgba.weight.data[:4].repeat_interleave(4, 0)
 
@@ -102,7 +107,7 @@ class Foreground(nn.Module):
         """`looks` are [N, LOOK_WIDTH]. The layer is clear outside the objects' padded boxes."""
         shape = background.shape[2] // 2, background.shape[3] // 2
         codes = self._codes(view, layouts, looks)
-        masks, features = self.object_maps(codes)
+        masks, features = self.object_maps(codes, sketches)
         x0, y0, x1, y1 = view.padded_boxes(layouts)[..., None].unbind(1)
         (rows, row_fade), (columns, column_fade) = _reading(y0, y1, shape[0]), _reading(x0, x1, shape[1])
         masks = (1 - taint) * masks + taint / 2
@@ -130,7 +135,7 @@ class Foreground(nn.Module):
         colours, logits = F.pixel_shuffle(self.to_rgba(act(x, SLOPE)), 2).float().split(3, 1)
         reach = resize((2 * coverage.float()).clamp(max=1), logits.shape[2:])
         alpha = (1.1 * (logits + 1).sigmoid()).clamp(max=1) * reach  # a sigmoid alone is never opaque
-        return Layer(self.saturation(colours + resize(sketch.float(), colours.shape[2:])), alpha, raw, shares)
+        return Layer(self.tone(colours + resize(sketch.float(), colours.shape[2:])), alpha, raw, shares)
 
     def _codes(self, view: View, layouts: LayoutBatch, looks: Tensor) -> Tensor:
         """From each object's class, its look, and its box's size and place in the whole picture."""

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from boxpaint.models.patch.sketches import GROWTH, SIDE
-from boxpaint.nn.basics import act, scalar
+from boxpaint.nn.basics import act, as_given, as_maps, as_rows, scalar
 from boxpaint.nn.boxes import bilinear_weights
 from boxpaint.nn.layout_batch import LayoutBatch
 
@@ -15,7 +15,7 @@ SLOPE = 0.1
 GRID = 8  # the coarsest stride: a view's sides, and the offsets between tiles, are multiples of it
 BOX_PADDING = 4  # pixels round a box, at the model's own scale, that its object may still touch
 _CONTRAST_RATE = 4  # one number would otherwise learn far more slowly than a layer
-_LEAK = 0.2  # of the gradient passes the clamp, so that a wrongly saturated pixel can come back
+_LEAK = 0.05
 
 
 class View(NamedTuple):
@@ -52,20 +52,25 @@ class Residual(nn.Module):
         return x + self.conv2(F.leaky_relu_(h, SLOPE))
 
 
-class Saturation(nn.Module):
-    """A learned contrast, then a clamp to the range of pixels. Unlike tanh it reaches black and white."""
+class Tone(nn.Module):
+    """The last step to pixels: a learned contrast, and a clamp. Unlike tanh it reaches black and white."""
+
+    is_grey: Tensor  # 1 if the training pictures have no colour, which is then never painted
 
     def __init__(self) -> None:
         super().__init__()
         self.contrast = scalar(0)
+        self.register_buffer("is_grey", torch.zeros(()))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x * (_CONTRAST_RATE * self.contrast).exp()
-        clamped = x.clamp(-1, 1)
-        if not x.requires_grad:
-            return clamped
-        excess = x - clamped
-        return clamped + _LEAK * (excess - excess.detach())
+        mixing = torch.eye(3, device=x.device).lerp(x.new_full((), 1 / 3), self.is_grey)
+        with as_given(x):
+            x = as_maps(as_rows(x) @ (mixing * (_CONTRAST_RATE * self.contrast).exp()), x.shape[2:])
+        if not self.training:
+            return x.clamp_(-1, 1)
+        # Far outside the range a little shows, so that the losses pull it back. Passing gradients through
+        # the clamp instead lets the adversarial loss push values out without end.
+        return x.clamp(-1, 1) + _LEAK * F.softshrink(x, 1.5)
 
 
 def channels_last(*maps: Tensor) -> Tensor:

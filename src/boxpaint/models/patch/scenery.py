@@ -49,6 +49,7 @@ class Scenery:
         self._split, self._pictures, self._size = split, pictures, plate_size(size)
         chosen = np.random.default_rng(0).permutation(len(split))[:_FITTED_PICTURES]
         samples = torch.stack([self._points(index) for index in chosen])
+        self.is_grey = bool((samples.diff(dim=3).nan_to_num().abs() < 0.01).all())
         self._centres = k_means(samples, PLATES)
         groups = distances(samples, self._centres).argmin(1).numpy()
         fitted = [self._plate(chosen[groups == at][:_PICTURES_A_PLATE], samples) for at in range(PLATES)]

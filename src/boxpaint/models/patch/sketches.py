@@ -12,6 +12,7 @@ PROTOTYPES, COMPONENTS = 12, 12
 LOOK_WIDTH = PROTOTYPES + COMPONENTS
 SIDE, RING = 32, 4  # cells of a sketch, and of the ring on each side of its box
 GROWTH = RING / (SIDE - 2 * RING)
+_TEMPERATURE = 0.7  # real looks are not quite Gaussian, and the tails of a Gaussian hold no real object
 _RING_DOUBT = 10  # a ring's cells are far from independent, so each counts for this much less
 
 
@@ -19,6 +20,12 @@ def is_ring() -> Tensor:
     """[SIDE * SIDE * 3] bool."""
     inside = torch.zeros(SIDE - 2 * RING, SIDE - 2 * RING, 3, dtype=torch.bool)
     return F.pad(inside, (0, 0, *[RING] * 4), value=True).flatten()
+
+
+def geometry(boxes: Tensor) -> Tensor:
+    """[N, 4] -> [N, 5]: 1, the log of the width and of the height, and the centre."""
+    starts, ends = boxes.split(2, 1)
+    return F.pad(torch.cat([(ends - starts).clamp(min=1e-5).log(), (starts + ends) / 2], 1), (1, 0), value=1)
 
 
 class _Table(nn.Module):
@@ -40,7 +47,9 @@ class Sketches(nn.Module):
     def __init__(self, class_count: int) -> None:
         super().__init__()
         self.pictures = _Table(torch.zeros(class_count, LOOK_WIDTH, SIDE * SIDE * 3, dtype=torch.int8))
-        self.log_shares = _Table(torch.zeros(class_count, PROTOTYPES))
+        self.bounds = _Table(torch.zeros(class_count, 2, 5))  # the least and greatest `geometry` in training
+        # From a box's geometry to the prototypes' logits, and to the mean weights of the components.
+        self.priors = _Table(torch.zeros(class_count, 5, LOOK_WIDTH))
         self.embedded = _Table(torch.zeros(class_count))  # 1 if its objects continue their surroundings
 
     def forward(self, labels: Tensor, looks: Tensor) -> Tensor:
@@ -48,11 +57,17 @@ class Sketches(nn.Module):
         sketches = (looks[:, None] / 127 @ self.pictures(labels))[:, 0]
         return sketches.unflatten(1, (SIDE, SIDE, 3)).permute(0, 3, 1, 2)
 
-    def looks(self, labels: Tensor, latents: Tensor, seen: Tensor | None = None) -> Tensor:
-        """Turn normal draws into looks. Embedded objects then suit the rings of `seen` [N, 3, SIDE, SIDE]."""
+    def looks(self, labels: Tensor, boxes: Tensor, latents: Tensor, seen: Tensor | None = None) -> Tensor:
+        """Turn normal draws into looks that suit boxes [N, 4] in fractions of the whole picture.
+
+        Embedded objects also suit the rings of `seen` [N, 3, SIDE, SIDE], if that is given.
+        """
+        known = geometry(boxes).clamp(*self.bounds(labels).unbind(1))
+        logits, means = (known[:, None] @ self.priors(labels))[:, 0].split([PROTOTYPES, COMPONENTS], 1)
         choices, weights = latents.split([PROTOTYPES, COMPONENTS], 1)
+        weights = means + _TEMPERATURE * weights
         uniform = (0.5 + 0.5 * torch.erf(choices * 0.5**0.5)).clamp(1e-6, 1 - 1e-6)
-        logits = self.log_shares(labels) - (-uniform.log()).log()  # Gumbel's trick: the largest is a draw
+        logits = logits - (-uniform.log()).log()  # Gumbel's trick: the largest is a draw
         options = weights[:, None].expand(-1, PROTOTYPES, -1)
         if seen is not None:
             evidence, options = self._given_rings(labels, weights, seen)

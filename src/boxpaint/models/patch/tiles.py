@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from boxpaint.models.patch.layers import GRID, View
-from boxpaint.nn.layout_batch import LayoutBatch
+from boxpaint.nn.layout_batch import LayoutBatch, within
 
 _MOST_PLANES = 2**21  # objects times pixels in a tile: a more crowded one is cut again
 _LEAST_SIDE = 32
@@ -55,7 +55,7 @@ def tiles(view: View, layouts: LayoutBatch, side: int, halo: int, growth: float 
             if len(objects) * int((last - first).prod()) > _MOST_PLANES and side >= 2 * _LEAST_SIDE:
                 yield from cover((inner[0], inner[1]), side // 2)
                 continue
-            own = (boxes[objects] * whole - first.repeat(2)) / (last - first).repeat(2)
+            own = within(boxes[objects] * whole, torch.cat([first, last]))
             place = (torch.cat([first, last]) / whole).to(view.window.device)
             window = view.window[:, :2].repeat(1, 2).lerp(view.window[:, 2:].repeat(1, 2), place)
             yield Tile(

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from boxpaint.models.patch.sketches import COMPONENTS, PROTOTYPES, is_ring
+from boxpaint.models.patch.sketches import COMPONENTS, PROTOTYPES, geometry, is_ring
 from boxpaint.models.patch.statistics import Whitening, distances, k_means
 
 _OBJECTS_A_PROTOTYPE = 12
@@ -30,7 +30,7 @@ class Thumbnails(NamedTuple):
 
 
 class ClassFit:
-    def __init__(self, thumbnails: Thumbnails) -> None:
+    def __init__(self, thumbnails: Thumbnails, boxes: Tensor) -> None:
         real, scene, colour = thumbnails
         # Regression on the plate, cell by cell, tells how much of it shows round this class's objects.
         centred = scene - scene.mean(0)
@@ -48,9 +48,12 @@ class ClassFit:
         count = int(np.clip(len(own) // _OBJECTS_A_PROTOTYPE, 1, PROTOTYPES))
         self._centres = k_means(self._space(own) * self._space.spreads, count)
         members = F.one_hot(self._group(own), PROTOTYPES).float()
-        self.shares = members.mean(0)
         self._prototypes = members.T @ own / members.sum(0)[:, None].clamp(min=1)
         self._components = Whitening.fit(own - members @ self._prototypes, COMPONENTS)
+        places = geometry(boxes)
+        self.bounds = torch.stack(places.aminmax(dim=0))
+        weights = self._components(own - members @ self._prototypes) * (not self.is_embedded)
+        self.priors = _priors(places[:, 1:], members, weights)
 
     def pictures(self) -> Tensor:
         """A row of `Sketches.pictures`."""
@@ -73,3 +76,16 @@ class ClassFit:
 
     def _group(self, own: Tensor) -> Tensor:
         return distances(self._space(own) * self._space.spreads, self._centres).argmin(1)
+
+
+def _priors(places: Tensor, members: Tensor, weights: Tensor) -> Tensor:
+    """A row of `Sketches.priors`: discriminant analysis for the prototypes, ridge regression for weights."""
+    mean, counts = places.mean(0), members.sum(0)
+    centred = places - mean
+    centres = members.T @ centred / (counts[:, None] + 1)
+    ridge = torch.diag(0.05 * centred.square().sum(0) + 1e-3 * len(places))
+    within = centred - members @ centres
+    slopes = torch.linalg.solve((within.T @ within + ridge) / len(places), centres.T)
+    logits = (counts / len(places)).log().clamp(min=-1e30) - (centres.T * slopes).sum(0) / 2
+    slopes = torch.cat([slopes, torch.linalg.solve(centred.T @ centred + ridge, centred.T @ weights)], 1)
+    return torch.cat([(F.pad(logits, (0, COMPONENTS)) - mean @ slopes)[None], slopes])
