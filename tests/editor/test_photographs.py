@@ -50,9 +50,14 @@ def test_real_objects_are_moved_deleted_and_brought_back(editor, patch_model, re
 
 
 def test_labels_stay_true_to_what_is_erased(editor):
-    editor.drag((0.55, 0.05), (0.95, 0.4))
-    editor.press("p")  # a label round the second cat, for which nothing is painted
+    editor.drag((0.7, 0.5), (0.95, 0.25))
+    editor.press("p")  # a label that overlaps the second cat, for which nothing is painted
+    labelled = editor.scene()
     assert editor.layout().objects == []
+    editor.page.click("#variations > :nth-child(2)")
+    assert len(editor.layout().objects) == 2
+    editor.page.click("#variations > :nth-child(1)")
+    assert editor.scene() == labelled
     editor.press("Delete")
     assert [each.box for each in editor.layout().objects] == [near(0.6, 0.1, 0.9, 0.3)]  # painted again
     editor.press("e")

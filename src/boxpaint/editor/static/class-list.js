@@ -22,6 +22,7 @@ export class ClassList {
     this.#choose = (name) => {
       this.#leave();
       choose(name);
+      this.#rows.children[this.#listed.indexOf(name)]?.scrollIntoView({ block: "nearest" });
     };
     this.#input.oninput = () => this.#fill();
     this.#input.onkeydown = (event) => this.#press(event);

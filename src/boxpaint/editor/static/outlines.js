@@ -37,7 +37,7 @@ export class Outlines {
 
   render() {
     const { work, view, viewport, colours } = this.#editor;
-    const { objects, photo } = work.scene;
+    const { objects } = work.scene;
     const [width, height] = viewport.room;
     if (width !== this.#stage.width() || height !== this.#stage.height()) this.#stage.size({ width, height });
     this.#stage.opacity(view.comparing ? 0 : 1);
@@ -50,13 +50,12 @@ export class Outlines {
     objects.forEach((object, index) => {
       const place = this.#placeOf(object.box);
       const inHand = index === work.selected || index === this.hovered;
-      const faint = work.object || isReal(object);
       rectangles[index].setAttrs({
         ...place,
         stroke: colours.get(object.label),
-        strokeWidth: inHand ? 2 : 1.25,
-        dash: photo && isReal(object) ? [4, 3] : [],
-        opacity: inHand ? 1 : view.boxes * (faint ? 0.6 : 0.85),
+        strokeWidth: inHand ? 2 : 1.5,
+        dash: isReal(object) ? [4, 3] : [],
+        opacity: inHand ? 1 : view.boxes * (work.object ? 0.65 : 0.95),
       });
       const lasting = index === work.selected || (view.boxes && objects.length <= MOST_NAMED);
       const tag = (lasting || inHand) && this.#addName(object.label, place);

@@ -5,7 +5,9 @@
 
 import { covered, sameBox } from "./boxes.js";
 
-const MOSTLY = 0.6; // of a real object's box: with that much erased, its label would no longer be true
+// Shares of a real object's box. With more erased than these, it is gone, or it shows the cut.
+const MOSTLY = 0.6;
+const PARTLY = 0.1;
 
 export const newSeed = () => Math.floor(Math.random() * 2 ** 31);
 
@@ -41,7 +43,6 @@ export function withObject(scene, index, changes) {
 /** The photograph shows this object as it is, so it is neither erased nor painted. */
 export function withRealObject(scene, index) {
   const { label, box } = scene.objects[index];
-  if (isReal(scene.objects[index])) return scene;
   const erase = scene.erase?.filter((gap) => !sameBox(gap, box));
   return { ...scene, objects: scene.objects.with(index, { label, box }), erase };
 }
@@ -57,11 +58,11 @@ export function withErased(scene, gap) {
   return clearing(withoutObjects(scene, inside), [gap]);
 }
 
-/** Erase boxes. Real objects that would mostly go with them are painted again where they are. */
+/** Erase boxes. Real objects that they would cut into are painted again where they are. */
 function clearing(scene, gaps) {
   if (!gaps.length) return scene;
   const lost = scene.objects.filter(
-    (each) => isReal(each) && gaps.some((gap) => covered(each.box, gap) > MOSTLY),
+    (each) => isReal(each) && gaps.some((gap) => covered(each.box, gap) > PARTLY),
   );
   const objects = scene.objects.map((each, index) => (lost.includes(each) ? { ...each, seed: index } : each));
   const erased = { ...scene, objects, erase: [...(scene.erase ?? []), ...gaps] };

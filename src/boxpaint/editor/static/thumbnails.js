@@ -2,7 +2,7 @@
 
 import { request } from "./api.js";
 import { element, find, markChosen } from "./page.js";
-import { forServer, fromStart, isReal, newSeed, withObject, withRealObject } from "./scene.js";
+import { forServer, fromStart, isReal, newSeed, withObject } from "./scene.js";
 import { Stored } from "./work.js";
 
 const VARIATIONS = 8;
@@ -19,7 +19,7 @@ const painter = (scene, focus) => () => request("thumbnail", { ...forServer(scen
 export class Variations {
   #strip = find("#variations");
   #seeds = [];
-  #real = null; // the real object that the first tile brings back, while its box and class are as they were
+  #real = null; // the scene and selection that the first tile brings back, in which the object is real
   #painted = [];
   #editor;
 
@@ -44,10 +44,11 @@ export class Variations {
       : `Variations${idle ? "" : " of the scene"}`;
     if (idle) return;
     const { seed } = object ?? scene;
-    const identity = JSON.stringify([object?.label, object?.box]);
-    if (!this.#seeds.includes(seed) || (this.#real && this.#real !== identity)) {
+    const isVariation = () => object && JSON.stringify(this.#variation(seed)) === JSON.stringify(scene);
+    const strayed = this.#real && !(this.#real.selected === work.selected && isVariation());
+    if (strayed || !this.#seeds.includes(seed)) {
       this.#seeds = [seed, ...Array.from({ length: VARIATIONS - 1 }, newSeed)];
-      this.#real = object && isReal(object) ? identity : null;
+      this.#real = object && isReal(object) ? { scene, selected: work.selected } : null;
     }
     this.#strip.firstChild.classList.toggle("real", Boolean(this.#real));
     markChosen(this.#strip, this.#seeds.indexOf(seed));
@@ -63,9 +64,8 @@ export class Variations {
   }
 
   #variation(seed) {
-    const { scene, object, selected } = this.#editor.work;
-    if (!object) return { ...scene, seed };
-    return seed === undefined ? withRealObject(scene, selected) : withObject(scene, selected, { seed });
+    const { scene, selected } = this.#real ?? this.#editor.work;
+    return selected === null ? { ...scene, seed } : withObject(scene, selected, { seed });
   }
 }
 
