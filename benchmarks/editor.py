@@ -4,8 +4,10 @@ python benchmarks/editor.py drag [MODEL]      from a pointer's move to the frame
 python benchmarks/editor.py locality [MODEL]  how much moving a small box changes the far half
 python benchmarks/editor.py reroll [MODEL]    how much another seed changes an object
 python benchmarks/editor.py clients [MODEL]   the server's memory while 20 clients paint at once
+python benchmarks/editor.py screenshot FILE   the manual's picture of the editor
 """
 
+import io
 import json
 import math
 import re
@@ -21,6 +23,7 @@ from urllib.request import Request, urlopen
 
 import numpy as np
 import typer
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import boxpaint
@@ -61,8 +64,10 @@ def drag(model: ModelName = "chess", layouts: Path | None = None) -> None:
         page.goto(address)
         page.wait_for_selector("#frame[aria-busy=false]")
         page.evaluate(STOPWATCH)
-        starts = [each for each in enumerate(ask(address, "model")["starts"]) if each[1]["layout"]["objects"]]
-        for number, start in starts[:DRAGS]:
+        starts = ask(address, "model")["starts"]
+        for number, start in enumerate(starts[:DRAGS]):
+            if ("photo" in start) != ("photo" in starts[0]) or not start["layout"]["objects"]:
+                continue
             objects = start["layout"]["objects"]
             chosen = sorted(objects, key=area)[len(objects) // 2]
             page.locator("#starts button").nth(number).click()
@@ -132,6 +137,24 @@ def clients(model: ModelName = "cells", rounds: int = 5, requests: int = 200) ->
             together = list(pool.map(lambda layout: ask(address, "paint", layout), layouts))
             wrong = sum(first != second for first, second in zip(alone, together, strict=True))
             print(f"{CLIENTS} clients: {megabytes(process)} MB, {wrong} of {requests} answers differ")
+
+
+@app.command()
+def screenshot(file: Path, model: ModelName = "chess") -> None:
+    """Adds two queens to the model's first photograph."""
+    with editor(model) as (address, _), sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1360, "height": 800}, color_scheme="dark")
+        page.goto(address)
+        page.wait_for_selector("#frame[aria-busy=false]")
+        frame = page.locator("#frame").bounding_box()
+        for label, x, y in ("white-queen", 0.345, 0.76), ("black-queen", 0.565, 0.33):
+            page.click(f"#palette [title={label}]")
+            page.mouse.click(frame["x"] + x * frame["width"], frame["y"] + y * frame["height"])
+        page.keyboard.press("v")
+        page.wait_for_selector(".stale", state="detached")
+        shot = Image.open(io.BytesIO(page.screenshot(animations="disabled"))).convert("RGB")
+    shot.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=3).save(file, optimize=True)
 
 
 def change(model, before, index, **update):
