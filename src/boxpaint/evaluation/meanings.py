@@ -15,6 +15,7 @@ MEANINGS = {
     "recall": "The share of real pictures that resemble some generated ones: how much variety is covered.",
     "consistency": "Whether a picture's nearest real picture has the same classes in it.",
     "scene-fid": "FID of the boxes alone, cut out of their pictures.",
+    "crop-kid": "KID of the boxes alone, cut out of their pictures.",
     "crop-precision": "The share of generated objects that resemble some real ones.",
     "crop-recall": "The share of real objects that resemble some generated ones.",
     "crop-consistency": "Whether an object's nearest real object has the same class.",
@@ -28,7 +29,7 @@ MEANINGS = {
 }
 # The metrics that blur makes worse, and that are cheap to score a second time.
 BLUR_HARMS = (
-    *("fid", "kid", "fd-dinov2", "scene-fid", "adherence"),
+    *("fid", "kid", "fd-dinov2", "scene-fid", "crop-kid", "adherence"),
     *("precision", "recall", "consistency", "crop-precision", "crop-recall", "crop-consistency"),
 )
 
