@@ -187,13 +187,27 @@ def test_a_fixed_camera_gives_its_scene_without_the_objects_and_any_other_a_plai
     assert np.ptp(moving.plates, axis=(1, 2)).max() == 0
 
 
-def test_a_shifted_scene_is_matched_and_a_strange_one_is_not(model):
+def test_a_shifted_scene_is_matched_despite_a_neighbour_and_a_strange_one_is_not(model):
     plates, window = model.generator.plates, torch.tensor([[40 / 160, 40 / 120, 104 / 160, 88 / 120]])
     shown = plates.pictures[1, 35:83, 47:111].permute(2, 0, 1)[None] / 127.5 - 1
-    known = torch.ones(1, 1, 48, 64)
-    known[..., 10:30, 10:30] = 0
-    torch.testing.assert_close(matching_plate(plates, window, shown * known, known), shown, atol=1e-3, rtol=0)
-    assert not matching_plate(plates, window, torch.rand_like(shown), known).any()
+    known, photo = torch.ones(1, 1, 48, 64), shown.clone()
+    known[..., 10:30, 10:30], photo[..., 10:30, 10:45] = 0, -1  # the hole, and a neighbour beside it
+    plate, trusted = matching_plate(plates, window, photo, known)
+    torch.testing.assert_close(plate, shown, atol=1e-3, rtol=0)
+    assert trusted.sum() == 48 * 64 - 20 * 35
+    assert not matching_plate(plates, window, torch.rand_like(shown), known)[0].any()
+
+
+def test_a_datasets_layouts_are_painted_in_their_pictures_shapes(model, cli, tmp_path):
+    write_dataset(tmp_path / "data", [(400, 300), (100, 200), (400, 300)])
+    Model(model.generator, ["red", "b"], {}).save(tmp_path / "model")
+    assert (
+        cli("generate", tmp_path / "model", tmp_path / "data", "--out", tmp_path / "out", "--samples=2")[0]
+        == 0
+    )
+    written = boxpaint.read_dataset(tmp_path / "out")
+    assert written.splits["train"].sizes.tolist() == [[160, 120]] * 2 + [[80, 160]] * 2 + [[160, 120]] * 2
+    assert not written.notes  # the labels state the same sizes
 
 
 @pytest.mark.parametrize("mirror", [False, True])
@@ -226,7 +240,9 @@ def test_a_twins_look_gives_its_sketch_and_random_looks_vary_as_real_objects_do(
     real[:, 8:24, 8:24] = brightness[:, None, None, None]
     (fit, sketches), labels = fitted_sketches(real, BOX.expand(200, 4)), torch.zeros(200, dtype=torch.long)
     zeros, random = torch.zeros(1, SIDE * SIDE * 3), np.random.default_rng(0)
-    looks = np.array([fit.look(Thumbnails(each.view(1, -1), zeros, zeros), random) for each in real])
+    looks = np.array(
+        [fit.jittered(fit.look(Thumbnails(each.view(1, -1), zeros, zeros)), random) for each in real]
+    )
     assert not fit.is_embedded
     torch.testing.assert_close(
         sketches(labels, torch.from_numpy(looks))[:, 0, 16, 16], brightness, atol=0.08, rtol=0

@@ -59,10 +59,10 @@ def generate(
 
     out = out.expanduser()
     loaded = boxpaint.load(model, device)
-    named = (
+    named, shapes = (
         read_named_layouts(layouts, split, images, benchmark, keep=keep, drop=drop, rename=rename)
         if layouts
-        else numbered(loaded.examples)
+        else (numbered(loaded.examples), {})
     )
     if not named:
         raise boxpaint.BoxpaintError(f"{model}: has no example layouts. Give LAYOUTS.")
@@ -71,7 +71,7 @@ def generate(
         samples, seed, tuple(vary.replace(",", " ").split()), interpolate, truncation, noise, taint
     )
     photo = None if onto is None else open_rgb(onto.expanduser())
-    paint_folder(loaded, named, out, sampling, label_format, masks, size, photo)
+    paint_folder(loaded, named, out, sampling, label_format, masks, size, photo, shapes)
     count = len(named) * samples
     say(f"Painted {count:,} picture{'s' * (count != 1)} into {out}. Contact sheet: {out / SHEET_NAME}")
     if onto is not None:

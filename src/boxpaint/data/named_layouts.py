@@ -21,13 +21,14 @@ def read_named_layouts(
     keep: Names | None = None,
     drop: Names | None = None,
     rename: Renames | None = None,
-) -> dict[str, Layout]:
-    """A dataset's layouts bear their pictures' stems, to pair the two. Others are numbered."""
+) -> tuple[dict[str, Layout], dict[str, tuple[int, int]]]:
+    """Layouts, and their pictures' sizes. A dataset's bear their pictures' stems, and others are numbered."""
     path = path.expanduser()
     if is_layout_file(path):
-        return numbered(read_layouts(path))
+        return numbered(read_layouts(path)), {}
     dataset = read_dataset(path, images=images, benchmark=benchmark, keep=keep, drop=drop, rename=rename)
-    return {name: record.layout for name, record in named_records(dataset, split).items()}
+    records = named_records(dataset, split).items()
+    return {name: each.layout for name, each in records}, {name: each.size for name, each in records}
 
 
 def named_records(dataset: Dataset, split: str | None) -> dict[str, Record]:

@@ -88,7 +88,9 @@ def evaluate(
     dataset, split, listed_name = scored_split(read, split, [opened] if isinstance(opened, Model) else [])
     whole, listed = dataset.splits[split], read.splits[listed_name]
     if len(whole) < 2:
-        raise BoxpaintError(f"{read.path}: the split {split} has one picture. Choose another --split.")
+        raise BoxpaintError(
+            f"{read.path}: {split} has one picture, and scores need two. Add some, or use --split train."
+        )
     notes: list[str] = []
 
     source: ModelSource | FolderSource

@@ -74,9 +74,9 @@ class Pictures:
         return cls(title, file, size, rows, [split[at].layout for at in rows.tolist()], split.classes)
 
     def like(self, title: str, file: Path, images: Iterable[Image.Image], samples: int = 1) -> Self:
-        """Store other pictures of the same layouts: every first sample, then every second."""
+        """Store other pictures of the same layouts, squashed alike: every first sample, then every second."""
         with writing_cache("scratch"), written_aside(file, sync=False) as aside, aside.open("wb") as out:
-            out.writelines(image.tobytes() for image in images)
+            out.writelines(Transform(self.size).picture(image).tobytes() for image in images)
         layouts = [*self.layouts] * samples
         return replace(self, title=title, file=file, rows=np.arange(len(layouts)), layouts=layouts)
 

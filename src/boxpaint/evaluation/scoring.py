@@ -88,7 +88,7 @@ class Scoring:
             images = self.source.read(self.split, samples, self.size)
         else:
             images = self.source.paint(
-                self.real.layouts, self.positions, samples, masks="mask-entropy" in self.metrics
+                list(self.split), self.positions, samples, masks="mask-entropy" in self.metrics
             )
         return self.real.like("generated", self.scratch / "generated.rgb", images, samples)
 

@@ -16,12 +16,12 @@ from boxpaint.data.split import Split
 from boxpaint.data.transforms import Transform
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.names import portable_stem
+from boxpaint.formats.records import Record
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree
 from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents, with_seeds
 from boxpaint.inference.model import Model, load
 from boxpaint.inference.variation import variation
-from boxpaint.layout import Layout
 from boxpaint.runtime.devices import DeviceLike
 from boxpaint.runtime.files import StrPath
 from boxpaint.runtime.terminal import progress
@@ -44,13 +44,15 @@ class ModelSource:
         self.entropies: list[float] = []
 
     def paint(
-        self, layouts: Sequence[Layout], positions: Sequence[int], samples: int, masks: bool = False
+        self, records: Sequence[Record], positions: Sequence[int], samples: int, masks: bool = False
     ) -> Iterator[Image.Image]:
+        """Each picture has its record's shape, if the model can paint that."""
+        layouts, shapes = [each.layout for each in records], [each.size for each in records]
         firsts = [with_seeds(each, self._seed, at) for each, at in zip(layouts, positions, strict=True)]
         with progress("Painting", len(layouts) * samples) as bar:
             for sample in range(samples):
                 seeded = [variation(each, first, sample) for each, first in zip(layouts, firsts, strict=True)]
-                for picture in self.model.paint(seeded, latents=self._latents, masks=masks):
+                for picture in self.model.paint(seeded, latents=self._latents, masks=masks, shapes=shapes):
                     if picture.adapted_masks is not None:
                         background = self.model.capabilities.background
                         self.entropies.append(mask_entropy(picture.adapted_masks, background))

@@ -1,6 +1,7 @@
 """A trained model, and painting with it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -33,7 +34,7 @@ from boxpaint.runtime.devices import (
     upload,
 )
 from boxpaint.runtime.files import StrPath, write_whole
-from boxpaint.size import Size, SizeLike, parse_size
+from boxpaint.size import MIN_SIDE, Size, SizeLike, parse_size
 
 # Values in a batch's largest tensors: what stays in a CPU's cache, or fills a small GPU.
 _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
@@ -147,12 +148,14 @@ class Model:
         latents: Latents | None = None,
         masks: bool = False,
         size: SizeLike | None = None,
+        shapes: Iterable[tuple[int, int]] | None = None,
     ) -> Iterator[Picture]:
         """As `generate`, but with one batch in memory at a time.
 
         Args:
             layouts, seed, latents, size: as for `generate`.
             masks: also give each object's masks, which needs `capabilities.masks`.
+            shapes: in place of `size`, a real picture's size for each layout, to paint at `size_for` it.
 
         Returns:
             Each picture with its layout, in which every seed is filled in.
@@ -166,18 +169,30 @@ class Model:
             raise BoxpaintError(
                 "a layout with `erase` edits a photograph. Give one with --onto, or to `inpaint`."
             )
-        canvas = self.canvas(size)
-        most = max((len(layout.objects) for layout in layouts), default=0)
-        if masks and self.capabilities.any_size and most * np.prod(canvas) > _MOST_MASK_VALUES:
-            raise BoxpaintError(f"the masks of {most:,} objects at {canvas} are too large. Lower --size.")
+        canvases = [self.canvas(size)] * len(layouts) if shapes is None else list(map(self.size_for, shapes))
+        for layout, canvas in zip(layouts, canvases, strict=True):
+            count = len(layout.objects)
+            if masks and self.capabilities.any_size and count * math.prod(canvas) > _MOST_MASK_VALUES:
+                raise BoxpaintError(
+                    f"the masks of {count:,} objects at {canvas} are too large. Lower --size."
+                )
         return chain.from_iterable(
             self._paint_batch(
                 seeded[part],
-                inputs_for(seeded, part, self.generator.noise_length, given)._replace(size=canvas),
+                inputs_for(seeded, part, self.generator.noise_length, given)._replace(
+                    size=canvases[part.start]
+                ),
                 masks,
             )
-            for part in self._batches(seeded, canvas)
+            for part in self._batches(seeded, canvases)
         )
+
+    def size_for(self, picture: tuple[int, int]) -> Size:
+        """The size at which to paint a real picture's layout: in its shape, if `capabilities.any_size`."""
+        if not self.capabilities.any_size:
+            return self.size
+        width, height = Size(*picture).scaled(max(self.size) / max(picture))
+        return Size(max(width, MIN_SIDE), max(height, MIN_SIDE))
 
     def canvas(self, size: SizeLike | None) -> Size:
         """The size to paint at, once it is known that this model can."""
@@ -267,13 +282,14 @@ class Model:
                     place = f"{file}: layout {position}" if file else f"layout {position}"
                     raise BoxpaintError(f"{place}: {unknown_name('class', each.label, self.classes)}")
 
-    def _batches(self, layouts: Sequence[Layout], size: Size) -> Iterator[slice]:
+    def _batches(self, layouts: Sequence[Layout], sizes: Sequence[Size]) -> Iterator[slice]:
         """Runs of layouts, shorter where one is crowded, since all in a batch are padded to the longest."""
-        planes = _BATCH_VALUES.get(self.device.type, _BATCH_VALUES["accelerator"]) / np.prod(size)
+        limit = _BATCH_VALUES.get(self.device.type, _BATCH_VALUES["accelerator"])
         start = most = 0
         for end, layout in enumerate(layouts):
             most = max(most, len(layout.objects))
-            if end > start and (end + 1 - start) * (most + self.generator.channels) > planes:
+            values = (end + 1 - start) * (most + self.generator.channels) * math.prod(sizes[end])
+            if end > start and (values > limit or sizes[end] != sizes[start]):
                 yield slice(start, end)
                 start, most = end, len(layout.objects)
         if layouts:

@@ -3,10 +3,10 @@
 import hashlib
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain, starmap
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -42,10 +42,12 @@ def paint_folder(
     masks: bool = False,
     size: SizeLike | None = None,
     photo: Image.Image | None = None,
+    shapes: Mapping[str, tuple[int, int]] | None = None,
 ) -> None:
     """Write pictures of each named layout, their labels, their seeds and a contact sheet.
 
-    With `photo`, each layout is painted into that upright RGB picture.
+    With `photo`, each layout is painted into that upright RGB picture. `shapes` are the sizes of the
+    real pictures that the layouts came from, if they did.
     """
     writer, samples = writer_named(label_format), sampling.samples
     if (total := samples * len(layouts)) > MOST_PICTURES:
@@ -59,23 +61,34 @@ def paint_folder(
         )
     canvas = model.canvas(size) if photo is None else photo.size
 
-    def paint(seeded: list[Layout], latents: Latents) -> Iterator[Picture]:
+    shapes = shapes if size is None and photo is None else None
+
+    def paint(seeded: list[Layout], latents: Latents, names: Iterable[str]) -> Iterator[Picture]:
         if photo is None:
-            return model.paint(seeded, latents=latents, masks=masks, size=size)
+            own = [shapes[name] for name in names] if shapes else None
+            return model.paint(seeded, latents=latents, masks=masks, size=size, shapes=own)
         model.check(seeded)
         model.inpaint_clusters(Layout(objects=[]), photo.size)
         return (Picture(model.inpaint(photo, layout), layout) for layout in seeded)
 
     # This checks a request at once and paints only when read, so a mistake is refused before any writing.
-    paint(list(layouts.values()), Latents(taint=sampling.taint))
+    paint(list(layouts.values()), Latents(taint=sampling.taint), layouts)
 
     def records() -> Iterator[Record]:
         for name, layout in layouts.items():
             for sample in range(samples):
                 stem = f"{name}_{sample}" if samples > 1 else name
-                yield Record(folder / writer.image_folder / f"{stem}.png", layout, canvas)
+                yield Record(
+                    folder / writer.image_folder / f"{stem}.png",
+                    layout,
+                    model.size_for(shapes[name]) if shapes else canvas,
+                )
 
-    pictures = chain.from_iterable(starmap(paint, sampling.batches(layouts.values())))
+    names = (name for name in layouts for _ in range(samples))
+    pictures = chain.from_iterable(
+        paint(seeded, latents, islice(names, len(seeded)))
+        for seeded, latents in sampling.batches(layouts.values())
+    )
     groups: list[list[Image.Image]] = []
     waiting: deque[Future[None]] = deque()
     with _writing(folder, repr((list(layouts), samples, label_format, masks, sampling.interpolate))):

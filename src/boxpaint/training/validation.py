@@ -11,6 +11,7 @@ from PIL.Image import Image
 from torch import Tensor
 
 from boxpaint.data.dataset import Dataset
+from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
 from boxpaint.evaluation.extractors import Network, load_network
 from boxpaint.evaluation.features import extract, features_of
@@ -121,9 +122,8 @@ class Validation:
 
     def _paint_share(self, model: Model) -> tuple[list[Image], Tensor]:
         seeded = [with_seeds(layout, 0, position) for position, layout in enumerate(self._real.layouts)]
-        images = model.generate(
-            seeded[distributed.shard(len(seeded), distributed.rank(), distributed.world_size())]
-        )
+        own = distributed.shard(len(seeded), distributed.rank(), distributed.world_size())
+        images = [each.image for each in model.paint(seeded[own], shapes=self._split.sizes[own].tolist())]
         whole = [] if self._on_crops else images
         return images, extract("Validating", self._network, len(whole), whole)
 
@@ -167,9 +167,11 @@ class Validation:
 
     @cached_property
     def _real(self) -> Pictures:
-        return Pictures.of_split(
-            "real", some_of(self._dataset.splits["val"], self._settings.layouts), self._size
-        )
+        return Pictures.of_split("real", self._split, self._size)
+
+    @cached_property
+    def _split(self) -> Split:
+        return some_of(self._dataset.splits["val"], self._settings.layouts)
 
     @cached_property
     def _probe(self) -> Probe:

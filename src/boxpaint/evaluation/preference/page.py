@@ -95,5 +95,5 @@ def build_study(
 
 def _pictures(source: FolderSource | ModelSource, split: Split, positions: list[int]) -> list[Image.Image]:
     if isinstance(source, ModelSource):
-        return list(source.paint([split[at].layout for at in positions], positions, samples=1))
+        return list(source.paint([split[at] for at in positions], positions, samples=1))
     return [open_rgb(source.samples[split.files[at]][0], split.levels) for at in positions]

@@ -29,7 +29,7 @@ _FROM_LAYOUT = 0.35  # the share of patches with no known pixels
 _ZOOMED_OUT, _MOST_ZOOM = 0.6, 4  # this share of large objects is shrunk to about the size of a patch
 _EXTRA_HOLE = 0.3  # the share of patches on objects that have a hole to fill as well
 _RARE = 30  # classes are drawn evenly, except that those with fewer boxes than this are drawn less
-_NEAR = 0.3  # objects this close to a patch, in their own size, still count as its context
+_NEAR = 0.5  # embedded objects this close to a patch, in their own size, shape its background
 _FITTED_OBJECTS = 400  # of each class
 
 
@@ -78,6 +78,7 @@ class Patches(Batches):
         chances = 1 / np.maximum(np.bincount(split.labels), _RARE)[split.labels]
         self._cumulative = np.cumsum(chances) / chances.sum()
         self._describe = lru_cache(2**16)(lambda index: self.scenery.describe(index))
+        self._look = lru_cache(2**16)(self._find_look)
         self.class_fit = lru_cache(None)(self._fit_class)
 
     @cached_property
@@ -107,11 +108,14 @@ class Patches(Batches):
 
         rows = self.split.shown(index, int(random.integers(2**32)))
         boxes = (self.pixel_boxes[rows] - np.tile(start, 2)) / side
-        reach = _NEAR * (boxes[:, 2:] - boxes[:, :2]) + BOX_PADDING / side
+        is_embedded = np.array(
+            [self.class_fit(label).is_embedded for label in self.split.labels[rows].tolist()]
+        )
+        reach = _NEAR * is_embedded[:, None] * (boxes[:, 2:] - boxes[:, :2]) + BOX_PADDING / side
         near = ((boxes[:, 2:] + reach > 0) & (boxes[:, :2] - reach < 1)).all(1)
         rows, labels = rows[near], self.split.labels[rows[near]]
         looks = [
-            self.class_fit(label).look(self._thumbnails([row], [mirror]), random)
+            self.class_fit(label).jittered(self._look(row, mirror), random)
             for row, label in zip(rows.tolist(), labels.tolist(), strict=True)
         ]
 
@@ -164,6 +168,9 @@ class Patches(Batches):
                 torch.stack([real, plate - background.plate_colour, background.colour.expand_as(real)])
             )
         return Thumbnails(*torch.stack(columns, 1).flatten(2))
+
+    def _find_look(self, row: int, mirror: bool) -> NDArray[np.float32]:
+        return self.class_fit(int(self.split.labels[row])).look(self._thumbnails([row], [mirror]))
 
     def _fit_class(self, label: int) -> ClassFit:
         rows = np.random.default_rng(0).permutation(np.flatnonzero(self.split.labels == label))[

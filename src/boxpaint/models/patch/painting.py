@@ -103,13 +103,14 @@ def _background(
 
 def _filled(networks: PatchNetworks, view: View, pixels: Tensor, known: Tensor) -> Tensor:
     """One view of a photograph, with background wherever it is not known."""
-    guess = first_guess(matching_plate(networks.plates, view.window, pixels, known), pixels, known)
+    plate, trusted = matching_plate(networks.plates, view.window, pixels, known)
+    guess = first_guess(plate, pixels, trusted)
     whole, style = torch.empty_like(pixels), pixels.new_zeros(1, PLATES + TINT_WIDTH)
     nothing = LayoutBatch.pad([[]], [[]]).to(pixels.device)
     for tile in tiles(view, nothing, networks.tile_sides[0], networks.background.reach):
-        painted = networks.background(tile.cut(guess), tile.cut(known), style, tile.view)
+        painted = networks.background(tile.cut(guess), tile.cut(trusted), style, tile.view)
         whole[..., *tile.inner] = tile.trimmed(painted)
-    return whole
+    return whole.lerp(pixels, known)
 
 
 def _layers(

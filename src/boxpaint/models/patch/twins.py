@@ -50,6 +50,7 @@ class ClassFit:
         members = F.one_hot(self._group(own), PROTOTYPES).float()
         self._prototypes = members.T @ own / members.sum(0)[:, None].clamp(min=1)
         self._components = Whitening.fit(own - members @ self._prototypes, COMPONENTS)
+        self._has_component = self._components.axes.any(0).numpy()
         places = geometry(boxes)
         self.bounds = torch.stack(places.aminmax(dim=0))
         weights = self._components(own - members @ self._prototypes) * (not self.is_embedded)
@@ -60,14 +61,18 @@ class ClassFit:
         rows = torch.cat([self._prototypes, (self._components.axes * self._components.spreads).T])
         return (127 * rows).round().clamp(-127, 127)
 
-    def look(self, thumbnail: Thumbnails, random: np.random.Generator) -> NDArray[np.float32]:
-        """Of one object. Some noise fills the gaps between real looks, and unused weights are all noise."""
+    def look(self, thumbnail: Thumbnails) -> NDArray[np.float32]:
+        """Of one object: [LOOK_WIDTH]."""
         own = self._own(thumbnail)
         group = int(self._group(own))
         weights = self._components(own[0] - self._prototypes[group]).clamp(-4, 4).numpy()
-        noise = random.standard_normal(COMPONENTS)
-        weights = np.where(self._components.axes.any(0), 0.95 * weights + 0.31 * noise, noise)
         return np.concatenate([np.arange(PROTOTYPES) == group, weights], dtype=np.float32)
+
+    def jittered(self, look: NDArray[np.float32], random: np.random.Generator) -> NDArray[np.float32]:
+        """Some noise fills the gaps between real looks, and weights that the class lacks are all noise."""
+        noise = random.standard_normal(COMPONENTS)
+        weights = np.where(self._has_component, 0.95 * look[PROTOTYPES:] + 0.31 * noise, noise)
+        return np.concatenate([look[:PROTOTYPES], weights], dtype=np.float32)
 
     def _own(self, thumbnails: Thumbnails) -> Tensor:
         """What belongs to the objects. Only embedded ones own their rings and their background's colour."""
