@@ -26,7 +26,7 @@ class Size(NamedTuple):
 SizeLike = int | str | tuple[int, int]
 
 
-def parse_size(size: SizeLike, longest: int = MAX_CANVAS_SIDE) -> Size:
+def parse_size(size: SizeLike, longest: int = MAX_SIDE) -> Size:
     """Read `128`, `"192x128"` or `(192, 128)`: width, then height."""
     text = "x".join(map(str, size)) if isinstance(size, tuple | list) else str(size)
     sides = re.fullmatch(r"\s*(\d{1,9})\s*(?:[xX\u00d7]\s*(\d{1,9})\s*)?", text)

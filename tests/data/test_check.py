@@ -42,7 +42,7 @@ def test_the_report_counts_and_draws_and_leaves_the_dataset_alone(folder):
 def test_the_text_shows_the_same(folder):
     lines = [line.split() for line in run(folder).stdout.splitlines()]
     assert ["[b]ant", "1"] in lines
-    assert ["boxes", "under", "4", "pixels", "at", "128x128", "0"] in lines
+    assert ["boxes", "under", "4", "pixels", "at", "64x64", "1"] in lines
 
 
 def test_a_truncated_picture_fails_the_check_after_the_report(folder):

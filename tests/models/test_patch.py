@@ -207,7 +207,7 @@ def test_a_datasets_layouts_are_painted_in_their_pictures_shapes(model, cli, tmp
     )
     written = boxpaint.read_dataset(tmp_path / "out")
     assert written.splits["train"].sizes.tolist() == [[160, 120]] * 2 + [[80, 160]] * 2 + [[160, 120]] * 2
-    assert not written.notes  # the labels state the same sizes
+    assert "resized" not in written.summary()  # the labels state the same sizes
 
 
 @pytest.mark.parametrize("mirror", [False, True])
@@ -251,6 +251,14 @@ def test_a_twins_look_gives_its_sketch_and_random_looks_vary_as_real_objects_do(
         :, 0, 16, 16
     ]
     assert float(drawn.std()) == pytest.approx(float(brightness.std()), rel=0.25)
+
+
+def test_no_sketch_is_a_copy_of_a_lone_object():
+    real = 0.05 * torch.randn(40, SIDE, SIDE, 3)
+    real[0, 8:24, 8:24] = 1
+    for count in 1, 40:
+        fit, _ = fitted_sketches(real[:count], BOX.expand(count, 4))
+        assert fit.pictures()[:PROTOTYPES].max() < 127 / 3
 
 
 def test_a_look_suits_the_place_of_its_box():

@@ -47,3 +47,14 @@ def test_a_stopped_run_resumes_with_its_own_command(folder, cli, tmp_path):
     )
     # Adam enlarges rounding where a gradient is all but zero, and CPUs round differently.
     assert (resumed - expected).abs().mean() < 0.02 * (before - expected).abs().mean()
+
+
+def test_a_run_that_was_fine_tuning_the_earlier_cells_resumes(cli, tmp_path):
+    folder = Path(__file__).with_name("version-1-fast")
+    record = shutil.copytree(folder / "run", tmp_path / "run") / "config.json"
+    digest = "201593f56f6528668e0c63ca11c544c008f86e4d43d2a8cbf4e6851eef11a040"
+    record.write_text(record.read_text().replace('"from_model": null', f'"from_model": "{digest}"'))
+    command = "train", folder / "data", "--out", record.parent, *(folder / "options.txt").read_text().split()
+    assert cli(*command)[0] == 2
+    code, _, messages = cli(*command, "--from", "cells")
+    assert (code, "Resuming preset fast" in messages) == (0, True)

@@ -113,3 +113,14 @@ def test_its_loss_terms_by_hand(name, expected):
     term = LOSS_TERMS[name](2, None, PatchSettings(size=(32, 32), width=4, background_width=4).build(1))
     assert float(term(seen, None)) == pytest.approx(expected)
     assert term.weight_at(Clock(step=75)) == (1 if name == "opacity" else 2)
+
+
+@pytest.mark.parametrize(("progress", "scale"), [(0.5, 1), (0.8, 0.5), (0.9, 0.25)])
+def test_its_rates_decay_and_its_gradient_is_clipped(progress, scale):
+    objective, layouts = tiny.objective("patch"), tiny.layouts([2, 3])
+    batch = Batch(torch.rand(2, 3, 32, 32), layouts, tiny.twins(layouts))
+    objective.step([batch], Clock(progress=progress), torch.Generator())
+    adam = objective.generator_optimiser.adam
+    assert adam.param_groups[0]["lr"] == pytest.approx(4e-3 * scale)
+    first_moment = torch.cat([each["exp_avg"].flatten() for each in adam.state.values()])
+    assert float(first_moment.norm()) == pytest.approx(0.5, rel=1e-3)  # 1 - beta, times a norm of 1

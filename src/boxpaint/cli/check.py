@@ -33,10 +33,10 @@ def check(
     from boxpaint.drawing import save_sheet
     from boxpaint.runtime.cache import writing_cache
     from boxpaint.runtime.terminal import say, show
-    from boxpaint.size import parse_size
+    from boxpaint.size import MAX_CANVAS_SIDE, parse_size
     from boxpaint.training.choice import default_size
 
-    training_size = None if size is None else parse_size(size)
+    training_size = None if size is None else parse_size(size, MAX_CANVAS_SIDE)
     if sheet is not None and (sheet.exists() or sheet.suffix.lower() != ".png"):
         raise BoxpaintError(
             f"{sheet}: --sheet takes a .png file that does not exist yet. Choose another name."

@@ -27,7 +27,7 @@ from boxpaint.runtime.cache import scratch_folder
 from boxpaint.runtime.devices import DeviceLike, choose_device
 from boxpaint.runtime.files import StrPath
 from boxpaint.runtime.terminal import say
-from boxpaint.size import MAX_SIDE, Size, SizeLike, parse_size
+from boxpaint.size import MAX_CANVAS_SIDE, MAX_SIDE, Size, SizeLike, parse_size
 
 MOST_SAMPLES = 100
 _SHOWN = 6
@@ -203,7 +203,7 @@ def _check_networks(networks: Mapping[str, StrPath], sides: Mapping[str, int], p
 
 
 def _model_size(model: Model, scored: Split, size: SizeLike | None, dataset: Dataset) -> Size:
-    if size is not None and parse_size(size) != model.size:
+    if size is not None and parse_size(size, MAX_CANVAS_SIDE) != model.size:
         raise BoxpaintError(f"the model paints at {model.size}. Leave out --size, which is for folders.")
     for label in np.unique(scored.labels):
         if scored.classes[label] not in model.classes:

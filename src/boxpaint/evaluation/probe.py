@@ -27,7 +27,7 @@ from boxpaint.evaluation.pictures import BoxTable, Crop, Pictures, crops
 from boxpaint.evaluation.probe_crops import emptied, in_context, smeared, softened
 from boxpaint.layout import Layout
 from boxpaint.runtime.devices import DeviceLike, choose_device
-from boxpaint.size import SizeLike, parse_size
+from boxpaint.size import MAX_CANVAS_SIDE, SizeLike, parse_size
 
 _CROP_SIDES = {"dinov2": 56, "resnet18": 48}
 _BACKGROUND_TRIES = 20  # for each background crop wanted
@@ -137,7 +137,7 @@ def fit_probe(
         (some(3 * per_class // 2, background + 1), smeared),
     ]
     owners, _, labels = (np.concatenate(each) for each in zip(*(table for table, _ in examples), strict=True))
-    used, size = np.unique(owners), parse_size(size)
+    used, size = np.unique(owners), parse_size(size, MAX_CANVAS_SIDE)
     if is_decoded:
         pictures = Pictures.of_split("training", train, size, used)
     else:

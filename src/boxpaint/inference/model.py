@@ -34,7 +34,7 @@ from boxpaint.runtime.devices import (
     upload,
 )
 from boxpaint.runtime.files import StrPath, write_whole
-from boxpaint.size import MIN_SIDE, Size, SizeLike, parse_size
+from boxpaint.size import MAX_CANVAS_SIDE, MIN_SIDE, Size, SizeLike, parse_size
 
 # Values in a batch's largest tensors: what stays in a CPU's cache, or fills a small GPU.
 _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
@@ -196,7 +196,7 @@ class Model:
 
     def canvas(self, size: SizeLike | None) -> Size:
         """The size to paint at, once it is known that this model can."""
-        canvas = self.size if size is None else parse_size(size)
+        canvas = self.size if size is None else parse_size(size, MAX_CANVAS_SIDE)
         if canvas != self.size and not self.capabilities.any_size:
             raise BoxpaintError(
                 f"this {self.family} model paints only at {self.size}. Leave out --size, or train with "

@@ -9,7 +9,7 @@ from boxpaint.data.split import Split
 from boxpaint.size import MIN_SIDE, Size
 
 _THUMBNAIL = 64  # the side at which `fast` paints on a CPU
-_LARGE_ENOUGH = 24  # pixels of a median box in that thumbnail, with which `fast` will do
+_LARGE_ENOUGH = 16  # pixels of a median box in that thumbnail, with which `fast` will do
 _SMALL_PICTURE = 160  # pictures with no longer side are not worth cutting into patches
 _LEAST_WIDTH, _LONGEST_SIDE, _WANTED_BOX = 640, 2048, 24
 

@@ -53,7 +53,9 @@ class Optimiser:
             for each in self.parameters:
                 each.requires_grad_(True)
 
-    def step(self, rate_scale: float) -> None:
+    def step(self, rate_scale: float, max_norm: float | None = None) -> None:
+        if max_norm is not None:
+            nn.utils.clip_grad_norm_(self.parameters, max_norm, foreach=True)
         for group, rate in zip(self.adam.param_groups, self.rates, strict=True):
             group["lr"] = rate * rate_scale
         self.adam.step()

@@ -16,9 +16,12 @@ from boxpaint.errors import BoxpaintError, explain
 from boxpaint.inference.model import Model
 from boxpaint.registry import PRESETS
 from boxpaint.runtime import distributed
-from boxpaint.size import parse_size
+from boxpaint.size import MAX_CANVAS_SIDE, parse_size
 from boxpaint.training.config import Config, flatten
 from boxpaint.training.run import Provenance, RunRecord
+
+# The bundled model of earlier releases. A run that fine-tunes it has its weights, and needs it no more.
+_EARLIER_CELLS = "201593f56f6528668e0c63ca11c544c008f86e4d43d2a8cbf4e6851eef11a040"
 
 
 def resolve(
@@ -77,7 +80,7 @@ def config_to_run(
 def require_same_origin(folder: Path, stored: Provenance, given: Provenance) -> None:
     if stored.data != given.data:
         raise _another_run(folder, ["other pictures or boxes"])
-    if stored.from_model != given.from_model:
+    if stored.from_model not in (given.from_model, given.from_model and _EARLIER_CELLS):
         raise _another_run(folder, ["another --from model"])
 
 
@@ -117,7 +120,10 @@ def data_digest(dataset: Dataset, pixels_key: str) -> str:
 
 
 def _with_parsed_size(asked: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: parse_size(value) if name == "generator.size" else value for name, value in asked.items()}
+    return {
+        name: parse_size(value, MAX_CANVAS_SIDE) if name == "generator.size" else value
+        for name, value in asked.items()
+    }
 
 
 def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:

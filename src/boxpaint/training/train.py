@@ -144,12 +144,12 @@ def train(
 def _default_preset(
     split: Split, asked: Mapping[str, Any], stored: RunRecord | None, source: Model | None
 ) -> str:
+    if stored is not None:  # whatever the data would get today
+        return "patch" if stored.origin.preset == "patch" else "fast"
     if source is not None:
         return "patch" if source.family == "patch" else "fast"
     if "generator.size" in asked:
         return "fast"
-    if stored is not None:  # whatever the data would get today
-        return "patch" if stored.origin.preset == "patch" else "fast"
     preset, reason = choose_preset(split)
     say(f"Choosing preset {preset}: {reason}.")
     return preset

@@ -173,9 +173,12 @@ class Patches(Batches):
         return self.class_fit(int(self.split.labels[row])).look(self._thumbnails([row], [mirror]))
 
     def _fit_class(self, label: int) -> ClassFit:
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.split.labels == label))[
-            :_FITTED_OBJECTS
-        ]
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(self.split.labels == label))
+        rows = rows[:_FITTED_OBJECTS]
+        # Where a plate has gaps, bits of the scene would be taken for parts of the objects.
+        plates = [self._describe(index).plate for index in self._owners[rows].tolist()]
+        is_clean = self.scenery.shares.numpy()[plates] > 0
+        rows = rows[is_clean] if is_clean.sum() >= _RARE else rows
         mirrors, boxes = (np.arange(len(rows)) % 2 == 1) & self._mirror, self.split.boxes[rows]
         boxes = np.where(mirrors[:, None], Transform(mirror=True).boxes(boxes), boxes)
         return ClassFit(self._thumbnails(rows.tolist(), mirrors.tolist()), torch.from_numpy(boxes).float())

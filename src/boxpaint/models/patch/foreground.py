@@ -26,7 +26,7 @@ from boxpaint.nn.layout_batch import LayoutBatch
 
 _SIDE, _CHANNELS = 32, 16  # of an object's feature map
 _CODE_WIDTH = 96
-_FEATHER = 3  # pixels over which a mask fades out at the edge of its reach
+_FEATHER = 3  # pixels over which a mask fades out at the edge of its reach; more in a larger picture
 
 
 class Layer(NamedTuple):
@@ -109,7 +109,11 @@ class Foreground(nn.Module):
         codes = self._codes(view, layouts, looks)
         masks, features = self.object_maps(codes, sketches)
         x0, y0, x1, y1 = view.padded_boxes(layouts)[..., None].unbind(1)
-        (rows, row_fade), (columns, column_fade) = _reading(y0, y1, shape[0]), _reading(x0, x1, shape[1])
+        feather = layouts.pack((_FEATHER / view.zoom.clamp(max=1))[:, None].expand(layouts.valid.shape))[
+            :, None
+        ]
+        rows, row_fade = _reading(y0, y1, shape[0], feather)
+        columns, column_fade = _reading(x0, x1, shape[1], feather)
         masks = (1 - taint) * masks + taint / 2
         raw = layouts.unpack((rows * row_fade) @ masks @ (columns * column_fade).mT)
 
@@ -151,9 +155,8 @@ class Foreground(nn.Module):
         return act(self.to_code(torch.cat([embeddings, looks, geometry], 1)), SLOPE)
 
 
-def _reading(start: Tensor, end: Tensor, cells: int) -> tuple[Tensor, Tensor]:
+def _reading(start: Tensor, end: Tensor, cells: int, feather: Tensor) -> tuple[Tensor, Tensor]:
     """One axis of stretching maps over boxes [N, 1]: weights [N, cells, M], and a fade [N, cells, 1]."""
     at = centres(cells, 2, start)
-    return reading(start, end, at, _SIDE), (torch.minimum(at - start, end - at) / _FEATHER).clamp(0, 1)[
-        ..., None
-    ]
+    fade = (torch.minimum(at - start, end - at) / feather).clamp(0, 1)
+    return reading(start, end, at, _SIDE), fade[..., None]

@@ -15,7 +15,8 @@ SLOPE = 0.1
 GRID = 8  # the coarsest stride: a view's sides, and the offsets between tiles, are multiples of it
 BOX_PADDING = 4  # pixels round a box, at the model's own scale, that its object may still touch
 _CONTRAST_RATE = 4  # one number would otherwise learn far more slowly than a layer
-_LEAK = 0.05
+_LEAST_CONTRAST = -0.3  # with less, a network can drown its sketch or its plate in ever larger values
+_LEAK = 0.25
 
 
 class View(NamedTuple):
@@ -65,7 +66,10 @@ class Tone(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         mixing = torch.eye(3, device=x.device).lerp(x.new_full((), 1 / 3), self.is_grey)
         with as_given(x):
-            x = as_maps(as_rows(x) @ (mixing * (_CONTRAST_RATE * self.contrast).exp()), x.shape[2:])
+            x = as_maps(
+                as_rows(x) @ (mixing * (_CONTRAST_RATE * self.contrast.clamp(min=_LEAST_CONTRAST)).exp()),
+                x.shape[2:],
+            )
         if not self.training:
             return x.clamp_(-1, 1)
         # Far outside the range a little shows, so that the losses pull it back. Passing gradients through

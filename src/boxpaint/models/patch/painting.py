@@ -142,9 +142,8 @@ def _round_boxes(pixels: Tensor, layouts: LayoutBatch) -> Tensor:
 
 def _noise(values: Tensor, shape: tuple[int, int]) -> Tensor:
     repeats = (math.ceil(each / NOISE_SIDE) for each in shape)
-    return values.unflatten(1, (1, NOISE_SIDE, NOISE_SIDE)).repeat(1, 1, *repeats)[
-        ..., : shape[0], : shape[1]
-    ]
+    square = values.unflatten(1, (1, NOISE_SIDE, NOISE_SIDE))
+    return square.repeat(1, 1, *repeats)[..., : shape[0], : shape[1]]
 
 
 def _on_grid(pixels: int) -> int:

@@ -12,13 +12,12 @@ from boxpaint.data.split import Split
 from boxpaint.data.transforms import Transform
 from boxpaint.models.patch.layers import BOX_PADDING
 from boxpaint.models.patch.plates import PLATES, TINT_WIDTH, plate_size
-from boxpaint.models.patch.statistics import Whitening, distances, k_means
+from boxpaint.models.patch.statistics import LEAST_AVERAGED, Whitening, distances, k_means
 from boxpaint.nn.boxes import cover
 from boxpaint.size import Size
 
 _FITTED_PICTURES, _PICTURES_A_PLATE = 256, 24
 _CELLS = 48  # pictures are compared at so many points a side
-_LEAST_PICTURES = 4  # fewer would make the plate a copy of a training picture
 _MOST_UNSEEN = 0.001  # of a plate that is painted from: boxes may hide a place in all of its pictures
 
 
@@ -95,7 +94,7 @@ class Scenery:
         own = torch.stack([self._points(index) for index in members]) if len(members) else everyone
         colour = own.flatten(0, 2).nanmedian(0).values.nan_to_num()
         plate, unseen = ((colour + 1) * 127.5).expand(self._size.height, self._size.width, 3), 0.0
-        if len(members) >= _LEAST_PICTURES:
+        if len(members) >= LEAST_AVERAGED:
             one, other = ((own[half::2].nanmedian(0).values - colour).nan_to_num() for half in range(2))
             agreement = 2 * (one * other).sum() / (one.square().sum() + other.square().sum() + 1e-6)
             if agreement > 0.7:

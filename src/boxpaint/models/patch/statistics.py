@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+LEAST_AVERAGED = 4  # samples behind anything that a model file stores, so that none is a copy of one
 _TRIES, _ROUNDS = 6, 8
 
 
@@ -21,8 +22,8 @@ class Whitening:
 
     @classmethod
     def fit(cls, samples: Tensor, width: int) -> Self:
-        """There is one component for every four samples at most, so that none is a copy of a sample."""
-        mean, kept = samples.mean(0), min(width, len(samples) // 4)
+        """Fewer samples give fewer components."""
+        mean, kept = samples.mean(0), min(width, len(samples) // LEAST_AVERAGED)
         centred = samples - mean
         values, vectors = (
             each.flip(-1)[..., :kept] for each in torch.linalg.eigh((centred @ centred.T).double())

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from boxpaint.models.patch.sketches import COMPONENTS, PROTOTYPES, geometry, is_ring
-from boxpaint.models.patch.statistics import Whitening, distances, k_means
+from boxpaint.models.patch.statistics import LEAST_AVERAGED, Whitening, distances, k_means
 
 _OBJECTS_A_PROTOTYPE = 12
 # A class is embedded if its rings stand out from the background about as much as its boxes do, and explain
@@ -30,31 +30,31 @@ class Thumbnails(NamedTuple):
 
 
 class ClassFit:
+    """One class's rows of `Sketches`, from thumbnails of its objects and their boxes [N, 4]."""
+
     def __init__(self, thumbnails: Thumbnails, boxes: Tensor) -> None:
         real, scene, colour = thumbnails
         # Regression on the plate, cell by cell, tells how much of it shows round this class's objects.
         centred = scene - scene.mean(0)
         self._shown = (((real - colour) * centred).mean(0) / (centred.square().mean(0) + 0.01)).clamp(0, 1)
-        own, ring = real - colour - self._shown * scene, is_ring()
-        rings, inside = Whitening.fit(own[:, ring], 8)(own[:, ring]), own[:, ~ring] - own[:, ~ring].mean(0)
-        explained = (rings.T @ inside).square().sum() / len(own) / (inside.square().sum() + 1e-6)
-        self.is_embedded = bool(
-            explained - rings.any(0).sum() / len(own) > _EXPLAINED
-            and own[:, ring].square().mean() > _RING_CONTRAST * own[:, ~ring].square().mean()
-        )
+        self.is_embedded = _is_embedded(real - colour - self._shown * scene)
 
         own = self._own(thumbnails)
-        self._space = Whitening.fit(own, 2 * COMPONENTS)
+        self._space = Whitening.fit(own, 2 * COMPONENTS)  # k-means is quicker there, and ignores grain
         count = int(np.clip(len(own) // _OBJECTS_A_PROTOTYPE, 1, PROTOTYPES))
         self._centres = k_means(self._space(own) * self._space.spreads, count)
+        sizes = self._group(own).bincount(minlength=count)
+        self._centres = self._centres[sizes >= min(LEAST_AVERAGED, int(sizes.max()))]
         members = F.one_hot(self._group(own), PROTOTYPES).float()
-        self._prototypes = members.T @ own / members.sum(0)[:, None].clamp(min=1)
-        self._components = Whitening.fit(own - members @ self._prototypes, COMPONENTS)
+        sizes = members.sum(0)[:, None]
+        self._prototypes = members.T @ own / sizes.clamp(min=1) * (sizes >= LEAST_AVERAGED)
+
+        residuals, places = own - members @ self._prototypes, geometry(boxes)
+        self._components = Whitening.fit(residuals, COMPONENTS)
         self._has_component = self._components.axes.any(0).numpy()
-        places = geometry(boxes)
         self.bounds = torch.stack(places.aminmax(dim=0))
-        weights = self._components(own - members @ self._prototypes) * (not self.is_embedded)
-        self.priors = _priors(places[:, 1:], members, weights)
+        # An embedded object's weights follow its ring, and not its place.
+        self.priors = _priors(places[:, 1:], members, self._components(residuals) * (not self.is_embedded))
 
     def pictures(self) -> Tensor:
         """A row of `Sketches.pictures`."""
@@ -81,6 +81,16 @@ class ClassFit:
 
     def _group(self, own: Tensor) -> Tensor:
         return distances(self._space(own) * self._space.spreads, self._centres).argmin(1)
+
+
+def _is_embedded(thumbnails: Tensor) -> bool:
+    """`thumbnails` are less their background."""
+    rings, insides = thumbnails[:, is_ring()], thumbnails[:, ~is_ring()]
+    leading, centred = Whitening.fit(rings, 8)(rings), insides - insides.mean(0)
+    explained = (leading.T @ centred).square().sum() / len(rings) / (centred.square().sum() + 1e-6)
+    by_chance = leading.any(0).sum() / len(rings)
+    stands_out = rings.square().mean() > _RING_CONTRAST * insides.square().mean()
+    return bool(stands_out and explained - by_chance > _EXPLAINED)
 
 
 def _priors(places: Tensor, members: Tensor, weights: Tensor) -> Tensor:

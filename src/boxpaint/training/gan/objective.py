@@ -38,13 +38,13 @@ class GanSettings(ObjectiveSettings):
     betas: tuple[Beta, Beta]
     rate_drops: tuple[Fraction, ...]  # both rates fall to a tenth at each of these shares of the run
     rate_decay: Fraction = 0  # over this last share of the run, both fall linearly to 0
+    gradient_clip: PositiveFloat | None = None  # the largest norm of the generator's gradient
     image_weight: NonNegativeFloat
     object_weight: NonNegativeFloat
     class_weight: NonNegativeFloat = 0.5  # of the cross-entropy, if the discriminator has a classifier
     pixel_steps: PositiveInt | None  # the pixel loss fades to 0 over so many steps; None keeps it
     perceptual_network: str = "timm/vgg19.tv_in1k"
     colour_jitter: Fraction
-    instance_noise: Fraction = 0  # the deviation of noise on all that the discriminator sees
     bfloat16: Bfloat16 = "gpu"  # where to use it, if the hardware has it
 
     if TYPE_CHECKING:  # type checkers cannot see the weights
@@ -81,7 +81,6 @@ class _MicroBatch(NamedTuple):
     inputs: Inputs
     drawn: dict[str, Any]  # for each loss term
     jitter: Tensor  # a real picture and its generated twin share it, so that their features compare
-    noise: Tensor | float  # shared likewise
 
 
 class Gan(Objective):
@@ -175,7 +174,7 @@ class Gan(Objective):
                         weight * term(seen, part.drawn[name]) if weight else part.jitter.new_zeros(())
                     )
             backward("generator", terms)
-        self.generator_optimiser.step(rate_scale)
+        self.generator_optimiser.step(rate_scale, self.settings.gradient_clip)
         return log
 
     def _draw(self, batch: Batch, random: torch.Generator) -> _MicroBatch:
@@ -184,14 +183,11 @@ class Gan(Objective):
         inputs = self.generator.training_inputs(batch, random)
         drawn = {name: term.draw(batch, random) for name, term in self.terms.items()}
         jitter = torch.rand(3, len(batch.images), generator=random, device=random.device)
-        noise: Tensor | float = 0
-        if self.settings.instance_noise:
-            noise = torch.randn(batch.images[:1].shape, generator=random, device=random.device)
-        return _MicroBatch(batch, inputs, drawn, jitter, noise * self.settings.instance_noise)
+        return _MicroBatch(batch, inputs, drawn, jitter)
 
     def _generate(self, part: _MicroBatch) -> Pass:
         def encode(images: Tensor) -> list[Tensor]:
-            jittered = jitter_colours(images, self.settings.colour_jitter, part.jitter) + part.noise
+            jittered = jitter_colours(images, self.settings.colour_jitter, part.jitter)
             return self.discriminator.encode(jittered.float().contiguous(memory_format=torch.channels_last))
 
         def generate(inputs: Inputs, network: nn.Module = self.generator) -> Output:
