@@ -47,7 +47,7 @@ def test_a_batch_taken_in_parts_has_the_mean_of_their_gradients():
         objective, random = tiny.objective("lama", {"objective.bfloat16": "never"}), torch.Generator()
         learners = objective.generator_optimiser, objective.discriminator_optimiser
         for learner in learners:
-            learner.step = lambda _: None
+            learner.step = lambda *_: None
         for step in steps:
             objective.step(step, Clock(), random)
         each = [weight.grad for learner in learners for weight in learner.parameters]

@@ -4,6 +4,7 @@ Whatever here exchanges values must be called by every rank, in the same order.
 """
 
 import atexit
+import gc
 import os
 import time
 import uuid
@@ -44,9 +45,16 @@ def init(name: DeviceLike) -> torch.device:
         store, own, size = next(dist.rendezvous("env://"))  # type: ignore[attr-defined]
         backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
         dist.init_process_group(backend, store=_unused_part(store, own, size), rank=own, world_size=size)
-        atexit.register(dist.destroy_process_group)
+        atexit.register(_leave)
         console.quiet = own > 0
     return device
+
+
+def _leave() -> None:
+    """A gloo thread that frees a tensor while Python shuts down aborts the process, so let them end."""
+    gc.collect()  # the group's threads are joined only once no DistributedDataParallel holds it
+    dist.destroy_process_group()
+    time.sleep(0.1)  # lets go of the GIL, for the threads of a group that the caller still holds
 
 
 def _unused_part(store: Any, rank: int, size: int) -> Any:
