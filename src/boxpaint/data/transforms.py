@@ -45,6 +45,16 @@ class Transform:
         return boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) + (1, 0, 1, 0) if self.mirror else boxes
 
 
+def areas(boxes: Boxes) -> NDArray[np.float64]:
+    return np.asarray((boxes[..., 2:] - boxes[..., :2]).prod(-1))
+
+
+def intersections(boxes: Boxes, others: Boxes) -> NDArray[np.float64]:
+    """[N, 4] and [M, 4] -> the areas [N, M] that they share."""
+    sides = np.minimum(boxes[:, None, 2:], others[:, 2:]) - np.maximum(boxes[:, None, :2], others[:, :2])
+    return np.asarray(sides[..., 0].clip(0) * sides[..., 1].clip(0))
+
+
 def jittered(boxes: Boxes, random: np.random.Generator) -> Boxes:
     """Each box moved and resized a little, within the frame."""
     sizes = boxes[:, 2:] - boxes[:, :2]
