@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,10 @@ from boxpaint.errors import BoxpaintError
 from boxpaint.layout import MAX_OBJECTS
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.settings import Settings
-from boxpaint.size import Size
+from boxpaint.size import MIN_SIDE, Size
 
 LATENT_WIDTH = 128  # of the latents that seeds give. A family with narrower ones gets their first values
+MOST_STEPS, MOST_GUIDANCE = 1000, 30
 _MOST_MASK_VALUES = 2**30
 
 
@@ -30,6 +32,13 @@ class Capabilities(NamedTuple):
     onnx: bool = False
 
 
+class Sampler(NamedTuple):
+    """How a diffusion model gets from noise to a picture."""
+
+    steps: int
+    guidance: float  # the scale of classifier-free guidance; 1 is none
+
+
 class Inputs(NamedTuple):
     """All that decides a batch of pictures, beside their layouts."""
 
@@ -39,6 +48,7 @@ class Inputs(NamedTuple):
     taint: float = 0  # how much of an even mask to mix into the raw ones (S2 of the LAMA supplement)
     extra: Any = None  # the family's own, such as known pixels
     size: Size | None = None  # to paint at, if the family paints any size
+    sampler: Sampler | None = None  # in place of the family's own, if it has one
 
 
 class Output(NamedTuple):
@@ -47,7 +57,7 @@ class Output(NamedTuple):
     images: Tensor  # [B, 3, H, W] from -1 to 1
     raw_masks: Tensor | None = None  # [B, O, H, W]
     adapted_masks: Tensor | None = None  # [B, O, H, W], not yet divided by their sum
-    shares: Tensor | None = None  # [B, O, H, W]: each object's share of each pixel
+    shares: Tensor | None = None  # [B, O, H, W]: each object's share of each pixel; smaller in training
     extra: Any = None  # the family's own, for its loss terms
 
 
@@ -80,9 +90,40 @@ class FamilySettings(Settings):
         return Capabilities()
 
     @property
+    def sampler(self) -> Sampler | None:
+        """What it paints with by default. None for a family that paints in one pass."""
+        return None
+
+    def sampler_with(
+        self, steps: int | None, guidance: float | None, current: Sampler | None
+    ) -> Sampler | None:
+        """`current` with the values that a user gave, once they are known to suit this family."""
+        if steps is None and guidance is None:
+            return current
+        if current is None:
+            raise BoxpaintError(
+                f"this {self.family} model paints in one pass. Leave out --steps and --guidance, which are "
+                "for models trained with --preset diffusion."
+            )
+        steps = current.steps if steps is None else steps
+        guidance = current.guidance if guidance is None else guidance
+        if not isinstance(steps, Integral) or not 1 <= steps <= MOST_STEPS:
+            raise BoxpaintError(f"--steps is {steps!r}. Give a whole number from 1 to {MOST_STEPS:,}.")
+        if not isinstance(guidance, Real) or not 0 <= guidance <= MOST_GUIDANCE:
+            raise BoxpaintError(f"--guidance is {guidance!r}. Give from 0 to {MOST_GUIDANCE}; 1 is none.")
+        return Sampler(int(steps), float(guidance))
+
+    @property
     def training_size(self) -> Size:
         """Of the pictures in a training batch, which is what discriminators and losses see."""
         return self.size
+
+    def size_for(self, picture: tuple[int, int]) -> Size:
+        """The size at which to paint a real picture's layout: in its shape, if `capabilities.any_size`."""
+        if not self.capabilities.any_size:
+            return self.size
+        width, height = Size(*picture).scaled(max(self.size) / max(picture))
+        return Size(max(width, MIN_SIDE), max(height, MIN_SIDE))
 
     def batches(
         self, split: Split, batch_size: int, mirror: bool, seed: int, device: torch.device
