@@ -7,7 +7,10 @@ from boxpaint.errors import BoxpaintError
 
 if TYPE_CHECKING:
     from boxpaint.curricula.objblur import ObjBlur
+    from boxpaint.curricula.shared_progress import SharedProgress
     from boxpaint.data.dataset import Dataset, read_dataset
+    from boxpaint.data.overlay import overlay_boxes
+    from boxpaint.data.torch_dataset import TorchDataset
     from boxpaint.evaluation.evaluate import evaluate
     from boxpaint.formats.layout_file import read_layouts
     from boxpaint.inference.importing import import_checkpoint
@@ -28,10 +31,13 @@ _HOMES = {
     "ObjBlur": "curricula.objblur",
     "Object": "layout",
     "Run": "training.run",
+    "SharedProgress": "curricula.shared_progress",
+    "TorchDataset": "data.torch_dataset",
     "evaluate": "evaluation.evaluate",
     "import_checkpoint": "inference.importing",
     "interpolate": "inference.variation",
     "load": "inference.model",
+    "overlay_boxes": "data.overlay",
     "read_dataset": "data.dataset",
     "read_layouts": "formats.layout_file",
     "synthesize": "synthesis.synthesize",
@@ -48,10 +54,13 @@ __all__ = [
     "ObjBlur",
     "Object",
     "Run",
+    "SharedProgress",
+    "TorchDataset",
     "evaluate",
     "import_checkpoint",
     "interpolate",
     "load",
+    "overlay_boxes",
     "read_dataset",
     "read_layouts",
     "synthesize",

@@ -22,6 +22,7 @@ Corners = NDArray[np.float64]  # in pixels
 _PAPER: Colour = (255, 255, 255)
 _CANVAS: Colour = (243, 243, 240)
 _INK: Colour = (30, 30, 30)
+_ERASED: Colour = (128, 128, 128)
 _LEAST_TILE_SIDE, _MOST_TILE_SIDE = 192, 640
 _GAP = 4
 _HEADING_HEIGHT = 20
@@ -53,15 +54,19 @@ def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> 
     """
     drawn = picture.convert("RGB")
     pen = ImageDraw.Draw(drawn, "RGBA")
+    line = max(round(max(drawn.size) / _MOST_TILE_SIDE), 1)  # so that a photograph looks as its tile would
+    font = _font(9 * line)
     labels = [each.label for each in layout.objects]
     colours = {label: distinct_colour(classes.index(label)) for label in set(labels)}
     corner = np.subtract(drawn.size, 1)
     boxes = np.reshape([each.box for each in layout.objects], (-1, 4)) * np.tile(corner, 2)
+    for cleared in layout.erase or ():
+        pen.rectangle((cleared * np.tile(corner, 2)).tolist(), (*_INK, 48), _ERASED, line)
     for label, box in zip(labels, boxes, strict=True):
-        pen.rectangle(box.tolist(), fill=(*colours[label], 24), outline=colours[label])
+        pen.rectangle(box.tolist(), (*colours[label], 24), colours[label], line)
     tags, unnamed = np.empty((0, 4)), {}
     for label, box in zip(labels, boxes, strict=True):  # after every box, so that no outline crosses a name
-        size = np.add(pen.textbbox((0, 0), label, font=_font(9))[2:], (2, 1))
+        size = np.add(pen.textbbox((0, 0), label, font=font)[2:], (2, 1))
         tag = _place_for_tag(box, size, corner, boxes, tags) if len(boxes) <= _MOST_NAMED else None
         if tag is None:
             unnamed[label] = colours[label]
@@ -69,7 +74,7 @@ def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> 
         tags = np.vstack([tags, tag])
         pen.rectangle(tag.tolist(), fill=colours[label])
         is_light = np.dot(colours[label], (0.3, 0.59, 0.11)) > 125
-        pen.text((tag[0] + 1, tag[1]), label, fill=_INK if is_light else _PAPER, font=_font(9))
+        pen.text((tag[0] + 1, tag[1]), label, fill=_INK if is_light else _PAPER, font=font)
     drawn.info = {_LEGEND: unnamed}
     return drawn
 
@@ -148,6 +153,15 @@ def stacked(*sheets: Image.Image) -> Image.Image:
     return whole
 
 
+def with_legend(drawn: Image.Image) -> Image.Image:
+    """A picture from `draw_boxes`, over a legend of the classes that it leaves unnamed."""
+    scale = max(drawn.width / _MOST_TILE_SIDE, 1)
+    legend = _draw_legend(legend_of([drawn]), round(drawn.width / scale))
+    if not legend.height:
+        return drawn
+    return stacked(drawn, legend.resize((drawn.width, round(legend.height * scale))))
+
+
 def _draw_legend(colours: Mapping[str, Colour], width: int) -> Image.Image:
     places, x, y = [], _GAP, 0
     for label in colours:
@@ -169,11 +183,16 @@ def save_sheet(sheet: Image.Image, path: Path) -> None:
         sheet.save(aside, "PNG", compress_level=3)
 
 
-def data_url(picture: Image.Image) -> str:
-    """A lossless picture that a page can hold. It has pixels only: no metadata comes along."""
+def png_bytes(picture: Image.Image) -> bytes:
+    """It has pixels only: no metadata comes along."""
     png = io.BytesIO()
     picture.save(png, "PNG", compress_level=1, icc_profile=None)
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return png.getvalue()
+
+
+def data_url(picture: Image.Image) -> str:
+    """A lossless picture that a page can hold."""
+    return f"data:image/png;base64,{base64.b64encode(png_bytes(picture)).decode()}"
 
 
 @cache

@@ -51,3 +51,9 @@ class Layout(BaseModel):
     seed: Seed | None = None
     noise_seed: Seed | None = None  # for the layer noise, in place of `seed`
     truncation: Annotated[float, Field(ge=0, le=2)] | None = None  # scales every latent; under 1 is tamer
+
+    def _repr_png_(self) -> bytes:
+        from boxpaint.drawing import draw_layout, png_bytes, with_legend
+
+        classes = sorted({each.label for each in self.objects})
+        return png_bytes(with_legend(draw_layout(self, classes, (320, 320))))

@@ -72,6 +72,39 @@ LOSS_TERMS = Registry(  # subclasses of training.gan.losses.base.LossTerm, weigh
         "opacity": "boxpaint.training.gan.losses.matte:OpacityLoss",
     },
 )
+CURRICULA = Registry(  # subclasses of curricula.base.Curriculum
+    "curriculum",
+    {
+        "none": "boxpaint.curricula.base:NoCurriculum",
+        "objblur": "boxpaint.curricula.objblur:ObjBlur",
+        "blur": "boxpaint.curricula.blur:WholeBlur",
+        "class-difficulty": "boxpaint.curricula.class_difficulty:ClassDifficulty",
+        "object-count": "boxpaint.curricula.object_count:ObjectCount",
+    },
+)
+METRICS = Registry(  # instances of evaluation.metrics.base.Metric, in the order of their scores
+    "metric",
+    {
+        "fid": "boxpaint.evaluation.metrics.distances:FID",
+        "kid": "boxpaint.evaluation.metrics.distances:KID",
+        "is": "boxpaint.evaluation.metrics.inception_score:INCEPTION_SCORE",
+        "fd-dinov2": "boxpaint.evaluation.metrics.distances:FD_DINOV2",
+        "precision": "boxpaint.evaluation.metrics.manifold:PRECISION",
+        "recall": "boxpaint.evaluation.metrics.manifold:RECALL",
+        "consistency": "boxpaint.evaluation.metrics.manifold:CONSISTENCY",
+        "scene-fid": "boxpaint.evaluation.metrics.distances:SCENE_FID",
+        "crop-kid": "boxpaint.evaluation.metrics.distances:CROP_KID",
+        "crop-precision": "boxpaint.evaluation.metrics.manifold:CROP_PRECISION",
+        "crop-recall": "boxpaint.evaluation.metrics.manifold:CROP_RECALL",
+        "crop-consistency": "boxpaint.evaluation.metrics.manifold:CROP_CONSISTENCY",
+        "diversity": "boxpaint.evaluation.metrics.diversity:DIVERSITY",
+        "adherence": "boxpaint.evaluation.metrics.adherence:ADHERENCE",
+        "cas": "boxpaint.evaluation.metrics.classifier:CAS",
+        "detection": "boxpaint.evaluation.metrics.detection:DETECTION",
+        "mask-entropy": "boxpaint.evaluation.metrics.mask_entropy:MASK_ENTROPY",
+        "memorisation": "boxpaint.evaluation.metrics.memorisation:MEMORISATION",
+    },
+)
 PRESETS = Registry(  # functions from the size or None, the training split and the device to a Config
     "preset",
     {

@@ -1,5 +1,3 @@
-from typing import get_args
-
 import pytest
 import tiny
 import torch
@@ -8,15 +6,14 @@ from torch.testing import assert_close
 import boxpaint
 from boxpaint import BoxpaintError, ObjBlur
 from boxpaint.curricula.blur import WholeBlur
-from boxpaint.curricula.choices import AnyCurriculum
 from boxpaint.curricula.class_difficulty import ClassDifficulty
 from boxpaint.curricula.object_count import ObjectCount
-from boxpaint.registry import PRESETS
+from boxpaint.registry import CURRICULA, PRESETS
 
 CLASSES = ["sun", "tree", "sky"]
 
 
-@pytest.fixture(params=get_args(AnyCurriculum), ids=lambda kind: kind.__name__)
+@pytest.fixture(params=CURRICULA.values(), ids=lambda kind: kind.__name__)
 def curriculum(request):
     return request.param(**{"scores": {"sky": 0.9, "sun": 0.5}} if request.param is ClassDifficulty else {})
 

@@ -15,8 +15,8 @@ from boxpaint import BoxpaintError
 from boxpaint.data.holdout import choose_held_out
 from boxpaint.evaluation import protocols
 from boxpaint.evaluation.extractors import Network
-from boxpaint.evaluation.metrics.table import METRICS
 from boxpaint.inference.model import Model
+from boxpaint.registry import METRICS
 
 
 def only(evaluation):

@@ -2,9 +2,9 @@ import pytest
 from PIL import Image, ImageFilter
 
 from boxpaint.evaluation.meanings import MEANINGS, findings, standing
-from boxpaint.evaluation.metrics.table import METRICS
 from boxpaint.evaluation.report import write_report
 from boxpaint.evaluation.result import Score, worst_first
+from boxpaint.registry import METRICS
 
 
 def test_every_metric_is_explained():

@@ -22,7 +22,7 @@ def evaluate(
         str | None,
         typer.Option(
             metavar="A,B",
-            help="Of {boxpaint.evaluation.metrics.table:METRICS}; or all. Default: the protocol's.",
+            help="Of {boxpaint.registry:METRICS}; or all. Default: the protocol's.",
         ),
     ] = None,
     protocol: Annotated[

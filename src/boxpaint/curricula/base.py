@@ -17,11 +17,13 @@ class Curriculum(Settings):
     """Makes each batch of real pictures easier, less and less.
 
     Attributes:
+        name: its name in `registry.CURRICULA`.
         schedule: a name from `SCHEDULES`, a function from time (0 to 1) to strength (1 to 0),
             or strengths at evenly spaced times.
         share: the share of training that the curriculum lasts.
     """
 
+    name: str
     schedule: ScheduleLike = "linear"
     share: Fraction = 1.0
 

@@ -1,7 +1,7 @@
 """ObjBlur (Frolov et al., 2024): blur the objects or the background of real pictures, less and less."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from boxpaint.settings import Fraction
 
 
 class ObjBlur(Blurring):
-    """Call it on each batch of real pictures, in any training loop.
+    """Call it on each batch of real pictures in any training loop, or on one picture in `__getitem__`.
 
     Attributes:
         start_size: pixels that the shorter side is shrunk to at full strength.
@@ -31,22 +31,28 @@ class ObjBlur(Blurring):
     def __call__(
         self,
         images: Tensor,
-        boxes: Tensor | Sequence[Tensor | ArrayLike],
+        boxes: Any,
         progress: float,
         generator: torch.Generator | None = None,
     ) -> Tensor:
         """Blur each picture's objects or its background.
 
         Args:
-            images: [B, C, H, W], floats in any range or uint8. They are never written to.
-            boxes: an [O, 4] for each image, or one [B, O, 4] padded with zeros; x0, y0, x1, y1 in fractions.
+            images: [B, C, H, W] or one [C, H, W], floats in any range or uint8. They are never written to.
+            boxes: x0, y0, x1, y1 in fractions. For a batch, an [O, 4] for each image, or one [B, O, 4] padded
+                with zeros. For one image, an [O, 4].
             progress: the share of training done.
             generator: decides between objects and background, on the images' device. Default: torch's own.
 
         Returns:
             Images of the same shape and type; `images` itself once the curriculum is over.
         """
-        if images.ndim != 4 or len(boxes) != len(images):
+        _require_channels_first(images)
+        if images.ndim == 3:
+            batch = images[None]
+            eased = self(batch, [boxes], progress, generator)
+            return images if eased is batch else eased[0]
+        if len(boxes) != len(images):
             raise BoxpaintError(
                 f"ObjBlur takes images [B, C, H, W] and B sets of boxes, not {list(images.shape)} "
                 f"and {len(boxes)}."
@@ -68,6 +74,17 @@ class ObjBlur(Blurring):
         random: torch.Generator,
     ) -> tuple[Tensor, LayoutBatch]:
         return self(images, layouts.clipped().boxes, progress, random), layouts
+
+
+def _require_channels_first(images: object) -> None:
+    """With channels last, a picture would pass for one that is too narrow to blur."""
+    if isinstance(images, Tensor) and images.ndim in (3, 4) and not images.shape[-1] <= 4 < images.shape[-3]:
+        return
+    given = list(images.shape) if isinstance(images, Tensor) else type(images).__name__
+    raise BoxpaintError(
+        f"ObjBlur takes a tensor [B, C, H, W] or [C, H, W], not {given}. Put the channels first, as "
+        "torchvision.transforms.v2.functional.to_image does for a PIL image or an array."
+    )
 
 
 def _padded(boxes: Tensor | Sequence[Tensor | ArrayLike]) -> Tensor:

@@ -89,11 +89,29 @@ def open_rgb(path: StrPath, levels: Levels | None = None) -> Image.Image:
         else:
             with Image.open(path) as picture:
                 picture.load()
-        if picture.has_transparency_data:
-            picture = Image.alpha_composite(Image.new("RGBA", picture.size, _PAPER), picture.convert("RGBA"))
-        picture = picture.convert("RGB")
+        return as_upright_rgb(picture, header.orientation)
+
+
+def as_upright_rgb(picture: Image.Image, orientation: int | None = None) -> Image.Image:
+    """A copy of a decoded picture, as a person sees it.
+
+    Args:
+        picture: In any mode of 8 bits or fewer.
+        orientation: EXIF's, from 1 to 8. Default: the picture's own.
+
+    Returns:
+        The upright picture, without metadata. What is transparent is white.
+    """
+    if picture.mode.startswith(("I", "F")):
+        raise BoxpaintError(
+            f"the photograph has the deep mode {picture.mode}. Give its file, which is scaled to 8 bits."
+        )
+    turn = _TO_UPRIGHT.get(orientation or picture.getexif().get(Base.Orientation, 1))
+    if picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, _PAPER), picture.convert("RGBA"))
+    picture = picture.convert("RGB")
     picture.info = {}
-    return picture if header.orientation == 1 else picture.transpose(_TO_UPRIGHT[header.orientation])
+    return picture if turn is None else picture.transpose(turn)
 
 
 def read_extremes(path: str) -> NDArray[np.float64]:

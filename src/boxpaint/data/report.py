@@ -133,14 +133,18 @@ def _note_rare_classes(boxes: dict[str, int], notes: Notes) -> None:
         )
 
 
+def count_tiny_boxes(split: Split, size: Size) -> int:
+    pixels = (split.boxes[:, 2:] - split.boxes[:, :2]) * size
+    return int((pixels.round(6) < TINY_PIXELS).any(1).sum())  # fractions put a box of 4 px a hair under
+
+
 def _count(split: Split, size: Size) -> SplitCounts:
     by_class = np.bincount(split.labels, minlength=len(split.classes))
-    pixels = (split.boxes[:, 2:] - split.boxes[:, :2]) * size
     return SplitCounts(
         pictures=len(split),
         boxes=len(split.boxes),
         classes=int((by_class > 0).sum()),
         most_boxes=int(np.diff(split.offsets).max()),
-        tiny_boxes=int((pixels.round(6) < TINY_PIXELS).any(1).sum()),
+        tiny_boxes=count_tiny_boxes(split, size),
         boxes_by_class=dict(zip(split.classes, by_class.tolist(), strict=True)),
     )

@@ -13,16 +13,16 @@ from boxpaint.drawing import as_tile, draw_layout
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.evaluation.extractors import KINDS
 from boxpaint.evaluation.meanings import BLUR_HARMS
-from boxpaint.evaluation.metrics.table import METRICS, metric_named
 from boxpaint.evaluation.pictures import some_of
 from boxpaint.evaluation.protocols import PROTOCOLS, Protocol
 from boxpaint.evaluation.result import Evaluation, Gallery, Score
 from boxpaint.evaluation.scoring import Scoring
-from boxpaint.evaluation.sources import FolderSource, ModelSource, open_source
+from boxpaint.evaluation.sources import FolderSource, FunctionSource, ModelSource, Paint, Source, open_source
 from boxpaint.evaluation.splits import scored_split
 from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents
 from boxpaint.inference.model import Model
+from boxpaint.registry import METRICS
 from boxpaint.runtime.cache import scratch_folder
 from boxpaint.runtime.devices import DeviceLike, choose_device
 from boxpaint.runtime.files import StrPath
@@ -35,7 +35,7 @@ _SEEN_WHOLE = 299  # the longest side that the networks take without shrinking i
 
 
 def evaluate(
-    model: Model | StrPath,
+    model: Model | StrPath | Paint,
     dataset: Dataset | StrPath,
     *,
     split: str | None = None,
@@ -52,17 +52,19 @@ def evaluate(
     blurred: bool = False,
     device: DeviceLike = None,
 ) -> Evaluation:
-    """Score a model, or a folder of pictures named like the dataset's, against the real pictures.
+    """Score a model, a function or a folder of pictures named like the dataset's, against the real ones.
 
     Args:
-        model: a model, its file or its run; or a folder of pictures.
+        model: a model, its file or its run; a folder of pictures; or a function from a list of layouts
+            to as many pictures, as PIL images or uint8 arrays [H, W, 3].
         dataset: a dataset, or its path.
         split: default "val"; where there is none, the pictures that training held out.
         metrics: names, or `["all"]`. Default: the protocol's.
         protocol: "quick", "lama" or "ldm". It sets the counts, the networks and the default metrics.
         layouts, samples: at most this many layouts, and this many pictures of each. Default: the protocol's.
         seed: gives the pictures that `Model.generate` paints with it.
-        size: what a folder's pictures and the real ones are squashed to. Default: the folder's commonest.
+        size: what a folder's or a function's pictures, and the real ones, are squashed to. Default: the
+            folder's commonest, or that of the function's first picture.
         networks: a folder for any network, such as `{"fid-inception": "weights/"}`.
         sides: another input size for any network, such as `{"tv-inception": 160}`. It renames the scores.
         detections: a COCO results file, to score in place of a detector's output.
@@ -84,7 +86,7 @@ def evaluate(
     if detections and "detector" in (networks or {}):
         raise BoxpaintError("give either --detector or --detections, not both.")
     read = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
-    opened = open_source(model, device)
+    opened = model if callable(model) else open_source(model, device)
     dataset, split, listed_name = scored_split(read, split, [opened] if isinstance(opened, Model) else [])
     whole, listed = dataset.splits[split], read.splits[listed_name]
     if len(whole) < 2:
@@ -93,11 +95,14 @@ def evaluate(
         )
     notes: list[str] = []
 
-    source: ModelSource | FolderSource
+    source: Source
+    scored, count = some_of(whole, layouts or rules.layouts), samples or rules.samples
     if isinstance(opened, Model):
         source = ModelSource(opened, seed, latents)
-        scored, count = some_of(whole, layouts or rules.layouts), samples or rules.samples
         side = _model_size(source.model, scored, size, dataset)
+    elif callable(opened):
+        source = FunctionSource(opened, seed)
+        side = source.own_size(scored[0]) if size is None else parse_size(size)
     else:
         source = FolderSource(opened, listed)
         scored, count = _paired(source, whole, split, layouts or rules.layouts, samples, rules, notes)
@@ -132,20 +137,20 @@ def evaluate(
             scratch=scratch,
         )
         for name in wanted:
-            if (lack := metric_named(name).lacks(scoring)) is None:
+            if (lack := METRICS[name].lacks(scoring)) is None:
                 scoring.metrics.append(name)
             elif is_named:
                 raise BoxpaintError(f"the metric {name} needs {lack}. Leave it out of --metrics.")
             else:
                 notes.append(f"Left out {name}: it needs {lack}.")
         for name in scoring.metrics:
-            if role := metric_named(name).role:
+            if role := METRICS[name].role:
                 scoring.network(role)
         say(f"Scoring {len(scored):,} layouts x {count} at {side} on {device}: {', '.join(scoring.metrics)}.")
         entries = [score for name in scoring.metrics for score in _scores(scoring, name, blurred)]
         setup = {
             "protocol": protocol,
-            "source": "a model" if isinstance(model, Model) else os.fspath(model),
+            "source": _name_of(model),
             "dataset": str(dataset.path),
             "format": dataset.format,
             "split": split,
@@ -158,8 +163,12 @@ def evaluate(
         return Evaluation(setup, entries, notes, _samples(scoring))
 
 
+def _name_of(model: Model | StrPath | Paint) -> str:
+    return "a model" if isinstance(model, Model) else "a function" if callable(model) else os.fspath(model)
+
+
 def _scores(scoring: Scoring, name: str, with_blurred: bool) -> list[Score]:
-    metric = metric_named(name)
+    metric = METRICS[name]
     scores = metric.score(scoring)
     anchors = metric.score(scoring.blurred) if with_blurred and name in BLUR_HARMS else []
     blurred = {each.name: each.value for each in anchors}
@@ -169,7 +178,7 @@ def _scores(scoring: Scoring, name: str, with_blurred: bool) -> list[Score]:
 def _metrics(names: Sequence[str] | None, rules: Protocol, with_detection: bool) -> tuple[list[str], bool]:
     """The metrics to score, and whether each was asked for by name."""
     names = names.split(",") if isinstance(names, str) else names or []
-    names = [name.strip().lower() for name in names if name.strip()]
+    names = [name if name in METRICS else name.strip().lower() for name in names if name.strip()]
     for name in names:
         if name not in METRICS and name != "all":
             raise BoxpaintError(unknown_name("metric", name, [*METRICS, "all"]))

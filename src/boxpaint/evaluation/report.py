@@ -1,14 +1,14 @@
 """An evaluation as one HTML file, which has no script and fetches nothing."""
 
 from collections.abc import Sequence
-from html import escape
 from pathlib import Path
 
 from PIL import Image
 
-from boxpaint.drawing import data_url, legend_of
+from boxpaint.drawing import legend_of
 from boxpaint.evaluation.meanings import findings, meaning, standing
 from boxpaint.evaluation.result import Evaluation, Gallery, Score, number
+from boxpaint.markup import picture, table, text
 from boxpaint.runtime.files import write_whole
 
 _WORST_CLASSES = 15
@@ -36,9 +36,9 @@ small, figcaption { font-size: 13px; color: #62626e; }
 .scale i { position: absolute; top: -4px; width: 4px; height: 16px; margin-left: -2px; background: #1d1d24; }
 .values { display: flex; justify-content: space-between; gap: .5rem; font-size: 13px; }
 .swatch { display: inline-block; width: .7em; height: .7em; margin-right: .3em; }
-.legend span { display: inline-block; margin-right: 1rem; }
+.legend > span { display: inline-block; margin-right: 1rem; }
 table { display: block; overflow-x: auto; overflow-wrap: normal; border-collapse: collapse; font-size: 14px; }
-th, td { text-align: left; padding: .25rem .75rem .25rem 0; border-bottom: 1px solid #8884; }
+th, td { padding: .25rem .75rem .25rem 0; border-bottom: 1px solid #8884; }
 </style>
 <h1>Boxpaint scores</h1>
 """
@@ -58,23 +58,23 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
     """
     entries = evaluation.entries
     summary = [
-        _text("h3", question) + _text("p", answer) + _scale(score)
+        text("h3", question) + text("p", answer) + _scale(score)
         for question, answer, score in findings(entries)
     ]
-    parts = [_text("p", "{source} on {dataset}".format_map(evaluation.setup)), _cards(summary)]
-    parts += [_text("small", _SCALE)] * any(standing(each) is not None for each in entries)
+    parts = [text("p", "{source} on {dataset}".format_map(evaluation.setup)), _cards(summary)]
+    parts += [text("small", _SCALE)] * any(standing(each) is not None for each in entries)
     parts.append(_gallery(evaluation.samples))
     for heading, *rows in evaluation.worst_classes(_WORST_CLASSES):
-        table = _table([(heading[0], "generated", *heading[2:]), *rows])
-        parts += [_text("h2", f"Weakest classes by {heading[1]}"), _text("p", _RANKING), table]
+        ranked = table([(heading[0], "generated", *heading[2:]), *rows])
+        parts += [text("h2", f"Weakest classes by {heading[1]}"), text("p", _RANKING), ranked]
     parts += [_gallery(each.gallery) for each in entries if each.gallery and each.gallery.rows]
     parts += [
-        _text("h2", "Every score"),
-        _text("p", evaluation.heading()),
+        text("h2", "Every score"),
+        text("p", evaluation.heading()),
         _cards(list(map(_score, entries))),
     ]
-    parts += [_text("p", note) for note in evaluation.remarks()]
-    write_whole(path, (_HEAD + "\n".join(parts)).encode(errors="replace"))  # file names need not be text
+    parts += [text("p", note) for note in evaluation.remarks()]
+    write_whole(path, (_HEAD + "\n".join(parts)).encode())
 
 
 def _cards(contents: Sequence[str]) -> str:
@@ -84,18 +84,18 @@ def _cards(contents: Sequence[str]) -> str:
 def _score(score: Score) -> str:
     values = {"blurred": score.blurred, "generated": score.value, "real": score.real}
     shown = (
-        _text("b" if name == "generated" else "span", f"{name} {number(value)}")
+        text("b" if name == "generated" else "span", f"{name} {number(value)}")
         for name, value in values.items()
         if value is not None
     )
     counts = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in score.counts.items())
     network = f" Network: {score.network['source']}." if score.network else ""
     return (
-        _text("h3", score.name)
-        + _text("p", f"{meaning(score)} {score.better.capitalize()} is better.")
+        text("h3", score.name)
+        + text("p", f"{meaning(score)} {score.better.capitalize()} is better.")
         + _scale(score)
         + f'<p class="values">{"".join(shown)}</p>'
-        + _text("small", f"Counts: {counts}.{network}")
+        + text("small", f"Counts: {counts}." * bool(counts) + network)
     )
 
 
@@ -105,34 +105,24 @@ def _scale(score: Score) -> str:
     return f'<div class="scale"><i style="left: {min(max(place, 0), 1):.1%}"></i></div>'
 
 
-def _text(tag: str, text: str) -> str:
-    """The only way for a name to enter the page."""
-    return f"<{tag}>{escape(text)}</{tag}>"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    cells = ("".join(_text("td" if index else "th", cell) for cell in row) for index, row in enumerate(rows))
-    return f"<table>{''.join(f'<tr>{each}</tr>' for each in cells)}</table>"
-
-
 def _gallery(gallery: Gallery) -> str:
     """Every picture says what it is, since a heading would scroll out of sight."""
     figures = (
         f'<figure><div class="tiles">{"".join(map(_tile, images, gallery.columns))}</div>'
-        f"{_text('figcaption', caption)}</figure>"
+        f"{text('figcaption', caption)}</figure>"
         for caption, images in gallery.rows
     )
     legend = (
-        f'<span><i class="swatch" style="background: rgb{colour}"></i>{escape(label)}</span>'
+        f'<span><i class="swatch" style="background: rgb{colour}"></i>{text("span", label)}</span>'
         for label, colour in legend_of(image for _, images in gallery.rows for image in images).items()
     )
     least = sum(image.width for image in gallery.rows[0][1])
     return (
-        _text("h2", gallery.title)
+        text("h2", gallery.title)
         + f'<p class="legend">{"".join(legend)}</p>'
         + f'<div class="grid" style="--least: {0.9 * least:.0f}px">{"".join(figures)}</div>'
     )
 
 
 def _tile(image: Image.Image, kind: str) -> str:
-    return f'<div>{_text("small", kind)}<img alt="" src="{data_url(image)}"></div>'
+    return f"<div>{text('small', kind)}{picture(image)}</div>"

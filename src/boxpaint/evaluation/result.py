@@ -6,6 +6,9 @@ from typing import Any, Literal
 
 from PIL import Image
 
+from boxpaint import markup
+from boxpaint.drawing import contact_sheet
+
 _PRIOR_BOXES = 10
 
 
@@ -24,12 +27,17 @@ class Score:
     value: float
     real: float | None  # what real pictures score in place of the generated ones
     better: Literal["lower", "higher"]
-    network: dict[str, Any] | None
-    counts: dict[str, int]
+    network: dict[str, Any] | None = None
+    counts: dict[str, int] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     gallery: Gallery | None = None
     metric: str = ""  # its name in `METRICS`, which `evaluate` fills in
     blurred: float | None = None  # what heavily blurred real pictures score, if that was asked for
+
+    def __post_init__(self) -> None:
+        for name in "value", "real":  # a metric may give scalars of NumPy or torch, which JSON cannot hold
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, float(given))
 
 
 @dataclass(frozen=True)
@@ -105,6 +113,12 @@ class Evaluation:
         return "\n\n".join([self.heading(), *tables, "\n".join(self.remarks())]).rstrip()
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        sheet = contact_sheet([tiles for _, tiles in self.samples.rows], self.samples.columns, columns=6)
+        tables = map(markup.table, [self.table(), *self.worst_classes(5)])
+        remarks = (markup.text("p", each) for each in self.remarks())
+        return "".join([markup.text("p", self.heading()), *tables, *remarks, markup.picture(sheet)])
 
 
 def worst_first(classes: dict[str, dict[str, Any]]) -> list[str]:

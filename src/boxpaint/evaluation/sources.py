@@ -1,16 +1,18 @@
-"""Where the scored pictures come from: a model that paints them, or a folder of anyone's."""
+"""Where the scored pictures come from: a model or a function that paints them, or a folder of anyone's."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from boxpaint.data.images import DamagedPictureError, open_rgb, read_header
+from boxpaint.data.images import DamagedPictureError, as_upright_rgb, open_rgb, read_header
 from boxpaint.data.pixels import each_picture
 from boxpaint.data.split import Split
 from boxpaint.data.transforms import Transform
@@ -22,10 +24,15 @@ from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents, with_seeds
 from boxpaint.inference.model import Model, load
 from boxpaint.inference.variation import variation
+from boxpaint.layout import Layout
 from boxpaint.runtime.devices import DeviceLike
 from boxpaint.runtime.files import StrPath
 from boxpaint.runtime.terminal import progress
 from boxpaint.size import Size, parse_size
+
+Paint = Callable[[list[Layout]], Iterable[Image.Image | NDArray[np.uint8]]]
+
+_LAYOUTS_A_CALL = 16
 
 
 def open_source(given: Model | StrPath, device: DeviceLike) -> Model | Path:
@@ -47,17 +54,73 @@ class ModelSource:
         self, records: Sequence[Record], positions: Sequence[int], samples: int, masks: bool = False
     ) -> Iterator[Image.Image]:
         """Each picture has its record's shape, if the model can paint that."""
-        layouts, shapes = [each.layout for each in records], [each.size for each in records]
-        firsts = [with_seeds(each, self._seed, at) for each, at in zip(layouts, positions, strict=True)]
-        with progress("Painting", len(layouts) * samples) as bar:
-            for sample in range(samples):
-                seeded = [variation(each, first, sample) for each, first in zip(layouts, firsts, strict=True)]
+        shapes = [each.size for each in records]
+        with progress("Painting", len(records) * samples) as bar:
+            for seeded in _seeded_samples(records, positions, samples, self._seed):
                 for picture in self.model.paint(seeded, latents=self._latents, masks=masks, shapes=shapes):
                     if picture.adapted_masks is not None:
                         background = self.model.capabilities.background
                         self.entropies.append(mask_entropy(picture.adapted_masks, background))
                     yield picture.image
                     bar.advance()
+
+
+class FunctionSource:
+    """Gives anyone's function the layouts that a model would get, seeds and all, a few at a time."""
+
+    def __init__(self, function: Paint, seed: int) -> None:
+        self._function, self._seed = function, seed
+
+    def paint(
+        self, records: Sequence[Record], positions: Sequence[int], samples: int, masks: bool = False
+    ) -> Iterator[Image.Image]:
+        with progress("Painting", len(records) * samples) as bar:
+            for seeded in _seeded_samples(records, positions, samples, self._seed):
+                for start in range(0, len(seeded), _LAYOUTS_A_CALL):
+                    yield from (pictures := self._call(seeded[start : start + _LAYOUTS_A_CALL]))
+                    bar.advance(len(pictures))
+
+    def own_size(self, record: Record) -> Size:
+        (picture,) = self._call([with_seeds(record.layout, self._seed, 0)])
+        try:
+            return parse_size(picture.size)
+        except BoxpaintError as error:
+            raise BoxpaintError(f"the function's pictures have the {error} Give a size.") from error
+
+    def _call(self, layouts: list[Layout]) -> list[Image.Image]:
+        count, returned = len(layouts), self._function(layouts)
+        pictures = list(islice(returned, count + 1)) if isinstance(returned, Iterable) else [returned]
+        if not isinstance(returned, Iterable) or len(pictures) != count:
+            raise BoxpaintError(
+                f"the function was given a list of {count} layouts, and did not return as many pictures. "
+                "Return a list with one for each."
+            )
+        return list(map(_as_picture, pictures))
+
+
+def _as_picture(given: Any) -> Image.Image:
+    """Floats are refused, since their range could be any of several."""
+    if isinstance(given, Image.Image):
+        return as_upright_rgb(given)
+    if not isinstance(given, np.ndarray | torch.Tensor):
+        found = type(given).__name__
+    elif given.dtype in (np.uint8, torch.uint8) and given.shape[2:] == (3,):
+        return Image.fromarray(given.cpu().numpy() if isinstance(given, torch.Tensor) else given)
+    else:
+        found = f"{given.dtype} {list(given.shape)}"
+    raise BoxpaintError(
+        f"the function returned {found} as a picture. Return PIL images, or uint8 arrays [H, W, 3]."
+    )
+
+
+def _seeded_samples(
+    records: Sequence[Record], positions: Sequence[int], samples: int, seed: int
+) -> Iterator[list[Layout]]:
+    """For each sample, every layout with the seeds that `boxpaint generate` gives it."""
+    layouts = [each.layout for each in records]
+    firsts = [with_seeds(each, seed, at) for each, at in zip(layouts, positions, strict=True)]
+    for sample in range(samples):
+        yield [variation(each, first, sample) for each, first in zip(layouts, firsts, strict=True)]
 
 
 def mask_entropy(shares: NDArray[np.float32], background: bool) -> float:
@@ -116,6 +179,9 @@ class FolderSource:
             if isinstance(image, DamagedPictureError):
                 raise image
             yield image
+
+
+Source = ModelSource | FunctionSource | FolderSource
 
 
 def _readings(stem: str) -> Iterator[tuple[str, int]]:

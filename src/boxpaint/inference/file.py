@@ -11,6 +11,8 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from boxpaint.errors import BoxpaintError, explain
+from boxpaint.inference import hub
+from boxpaint.inference.card import Card
 from boxpaint.layout import Layout
 from boxpaint.models.base import FamilySettings, Generator
 from boxpaint.registry import FAMILIES
@@ -31,11 +33,14 @@ class Header(Settings):
     examples: list[Layout] = Field(default_factory=list)
     held_out: list[str] | None = None
     yolo_names: list[str] = Field(default_factory=list)
+    card: Card | None = None  # since version 3
     crc32: int | None = None  # of the weights; None in version 1
 
 
 def find_model(path: Path) -> Path:
-    """The file that MODEL stands for: itself, a run's model, or else a bundled model of that name."""
+    """The file that MODEL stands for: one on the hub, itself, a run's model, or else a bundled model."""
+    if hub.is_on_hub(path):
+        return hub.download(path, MODEL_NAME)
     path = path.expanduser()
     file = path / MODEL_NAME if path.is_dir() else path
     bundled = {each.parent.name: each for each in BUNDLED.glob(f"*/{MODEL_NAME}")}
@@ -45,7 +50,7 @@ def find_model(path: Path) -> Path:
         return bundled[str(path)]
     raise BoxpaintError(
         f"{file}: no such file. MODEL is a model file, the folder of a training run, "
-        f"or a bundled model ({', '.join(bundled)})."
+        f"hf://owner/name, or a bundled model ({', '.join(bundled)})."
     )
 
 

@@ -3,9 +3,12 @@
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from html import escape
+from importlib import import_module
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -13,11 +16,14 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 # Markup and emoji codes are off: class and file names must stay text.
 console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
-_SECONDS_BETWEEN_LINES = 15
+_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_FRAMES = 15, 0.5
 
 
 def say(message: str) -> None:
-    console.print(printable(message, console.encoding))
+    if console.is_jupyter and not console.quiet:  # rich would make each message an output of its own
+        show(message)
+    else:
+        console.print(printable(message, console.encoding))
 
 
 def show(result: object) -> None:
@@ -31,14 +37,16 @@ def printable(text: str, encoding: str = "utf-8") -> str:
     return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
-class Bar:
-    """Progress and time left: a live bar on a terminal, an occasional line in a log file."""
+Draw = Callable[[float, str], None]  # shows the share that is done, and a note
 
-    def __init__(self, display: Progress, title: str, total: float, done: float) -> None:
-        self._display, self._title, self._total = display, title, total
+
+class Bar:
+    """Progress and time left, drawn at most once in `interval` seconds. Quick work is never drawn."""
+
+    def __init__(self, draw: Draw, interval: float, total: float, done: float) -> None:
+        self._draw, self._interval, self._total = draw, interval, total
         self._done = self._done_at_start = done
-        self._started = self._last_line = time.monotonic()
-        self._task = display.add_task(printable(title), total=total, status="")
+        self._started = self._last_drawn = time.monotonic()
 
     def advance(self, amount: float = 1) -> None:
         self.update(self._done + amount)
@@ -46,25 +54,62 @@ class Bar:
     def update(self, done: float, note: str = "") -> None:
         self._done = done
         now = time.monotonic()
+        if now - self._last_drawn < self._interval:
+            return
+        self._last_drawn = now
         if done > self._done_at_start:
             left = (self._total - done) * (now - self._started) / (done - self._done_at_start)
             note = f"{timedelta(seconds=round(max(left, 0)))} left  {note}"
-        self._display.update(self._task, completed=done, status=printable(note))
-        if not console.is_terminal and now - self._last_line >= _SECONDS_BETWEEN_LINES:
-            self._last_line = now
-            say(f"{self._title} {done / self._total:.0%}  {note}")
+        self._draw(done / (self._total or 1), printable(note))
 
 
 @contextmanager
 def progress(title: str, total: float, done: float = 0) -> Iterator[Bar]:
+    """A live bar on a terminal or in a notebook, and an occasional line in a log file."""
+    if console.is_jupyter:
+        with _in_notebook(printable(title)) as draw:
+            yield Bar(draw, _SECONDS_BETWEEN_FRAMES, total, done)
+    elif console.is_terminal:
+        with _on_terminal(printable(title)) as draw:
+            yield Bar(draw, 0, total, done)
+    else:
+        yield Bar(
+            lambda share, note: say(f"{title} {share:.0%}  {note}"), _SECONDS_BETWEEN_LINES, total, done
+        )
+
+
+@contextmanager
+def _on_terminal(title: str) -> Iterator[Draw]:
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(bar_width=16),
         TaskProgressColumn(),
         TextColumn("{task.fields[status]}", markup=False),
     )
-    live = console.is_terminal or console.is_jupyter
-    with Progress(
-        *columns, console=console, transient=True, disable=not live, redirect_stdout=False
-    ) as display:
-        yield Bar(display, title, total, done)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
+        task = display.add_task(title, total=1, status="")
+        yield lambda share, note: display.update(task, completed=share, status=note)
+
+
+@contextmanager
+def _in_notebook(title: str) -> Iterator[Draw]:
+    """One output that is updated in place. rich's own bar shows nothing there without ipywidgets."""
+    handle: Any = None
+
+    def draw(share: float, note: str) -> None:
+        nonlocal handle
+        bar = f'<progress value="{share:.3f}"></progress>'
+        output = {
+            "text/plain": f"{title} {share:.0%}  {note}",
+            "text/html": f"{escape(title)} {bar} {share:.0%} {escape(note)}",
+        }
+        if handle is None:
+            handle = import_module("IPython.display").display(output, raw=True, display_id=True)
+        else:
+            handle.update(output, raw=True)
+
+    try:
+        yield draw
+    finally:
+        if handle is not None:
+            handle.update({"text/plain": "", "text/html": ""}, raw=True)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxpaint.data.report import TINY_PIXELS
+from boxpaint.data.report import TINY_PIXELS, count_tiny_boxes
 from boxpaint.data.split import Split
 from boxpaint.size import MIN_SIDE, Size
 
-_THUMBNAIL = 64  # the side at which `fast` paints on a CPU
+THUMBNAIL = Size(64, 64)  # what `fast` paints on a CPU
 _LARGE_ENOUGH = 16  # pixels of a median box in that thumbnail, with which `fast` will do
 _SMALL_PICTURE = 160  # pictures with no longer side are not worth cutting into patches
 _LEAST_WIDTH, _LONGEST_SIDE, _WANTED_BOX = 640, 2048, 24
@@ -23,25 +23,25 @@ def choose_preset(split: Split) -> Choice:
     if not len(split.boxes):
         return Choice("fast", "there are no boxes to go by")
     own = _usual_size(split)
-    side = _median_side(split, Size(_THUMBNAIL, _THUMBNAIL))
+    side = _median_side(split, THUMBNAIL)
     if max(own) <= _SMALL_PICTURE:
         return Choice("fast", f"the pictures are small ({own}), so they can be learned whole")
     if side >= _LARGE_ENOUGH:
         return Choice(
             "fast",
-            f"the median box spans {side / _THUMBNAIL:.0%} of the frame, so pictures are learned whole",
+            f"the median box spans {side / THUMBNAIL.width:.0%} of the frame, so pictures are learned whole",
         )
     size = patch_size(split)
     return Choice(
         "patch",
         f"the median box is {_median_side(split, size):.0f} px at {size}, and would be {side:.0f} px in "
-        f"a thumbnail of {_THUMBNAIL}",
+        f"a thumbnail of {THUMBNAIL.width}",
     )
 
 
 def default_size(split: Split) -> Size:
     """What `train` uses on a CPU, when it is given no preset and no size."""
-    return patch_size(split) if choose_preset(split).preset == "patch" else Size(_THUMBNAIL, _THUMBNAIL)
+    return patch_size(split) if choose_preset(split).preset == "patch" else THUMBNAIL
 
 
 def patch_size(split: Split) -> Size:
@@ -54,7 +54,7 @@ def patch_size(split: Split) -> Size:
 
 def shrinking_remark(split: Split, size: Size) -> str | None:
     """What to say if most boxes come to almost nothing at a size."""
-    share = np.mean(((split.boxes[:, 2:] - split.boxes[:, :2]) * size < TINY_PIXELS).any(1))
+    share = count_tiny_boxes(split, size) / len(split.boxes)
     if share <= 0.5:
         return None
     better = patch_size(split)

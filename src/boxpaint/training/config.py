@@ -1,7 +1,7 @@
 """Everything that decides what a run learns."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self
 
 from pydantic import (
     BeforeValidator,
@@ -13,25 +13,21 @@ from pydantic import (
     model_validator,
 )
 
-from boxpaint.curricula.base import NoCurriculum
-from boxpaint.curricula.choices import AnyCurriculum
+from boxpaint.curricula.base import Curriculum, NoCurriculum
 from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.evaluation.extractors import KINDS
 from boxpaint.layout import Seed
 from boxpaint.models.base import FamilySettings, Generator
 from boxpaint.models.discriminators.base import DiscriminatorSettings
-from boxpaint.registry import DISCRIMINATORS, FAMILIES, OBJECTIVES, Registry
+from boxpaint.registry import CURRICULA, DISCRIMINATORS, FAMILIES, OBJECTIVES
 from boxpaint.settings import Settings
 from boxpaint.training.objective import Objective, ObjectiveSettings
 
-_CURRICULA = Registry(
-    "curriculum", {each.model_fields["name"].default: each for each in get_args(AnyCurriculum)}
-)
 _SECTIONS = {
     "generator": FAMILIES,
     "objective": OBJECTIVES,
     "discriminator": DISCRIMINATORS,
-    "curriculum": _CURRICULA,
+    "curriculum": CURRICULA,
 }
 
 
@@ -53,7 +49,7 @@ class Config(Settings):
         SerializeAsAny[DiscriminatorSettings] | None, BeforeValidator(DISCRIMINATORS.parse)
     ] = None
     objective: Annotated[SerializeAsAny[ObjectiveSettings], BeforeValidator(OBJECTIVES.parse)]
-    curriculum: Annotated[AnyCurriculum, Field(discriminator="name")] = NoCurriculum()
+    curriculum: Annotated[SerializeAsAny[Curriculum], BeforeValidator(CURRICULA.parse)] = NoCurriculum()
     validation: ValidationSettings = ValidationSettings()
 
     @model_validator(mode="after")

@@ -19,9 +19,11 @@ Check = Callable[[Scoring], str | None]  # says what a metric needs and does not
 
 @dataclass(frozen=True)
 class Metric:
+    """An entry of `registry.METRICS`."""
+
     score: Callable[[Scoring], list[Score]]
-    role: str | None  # of its network, which is loaded before the long work begins
-    lacks: Check
+    role: str | None = None  # of its network, which is loaded before the long work begins
+    lacks: Check = lambda scoring: None
 
 
 def at_least(least: int, unit: Unit = "pictures") -> Check:

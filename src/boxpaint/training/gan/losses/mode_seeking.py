@@ -36,7 +36,7 @@ class ModeSeekingLoss(LossTerm):
         assert seen.output.shares is not None
         cell = max(min(other.shape[2:]) // _CELLS, 1)
         change = F.avg_pool2d((seen.output.images - other).float(), cell).abs().mean(1, keepdim=True)
-        shares = F.avg_pool2d(seen.output.shares.detach().float(), cell)[
-            :, : seen.batch.layouts.valid.shape[1]
-        ]
+        shares = seen.output.shares.detach().float()[:, : seen.batch.layouts.valid.shape[1]]
+        is_smaller = shares.shape[2:] != other.shape[2:]
+        shares = F.adaptive_avg_pool2d(shares, change.shape[2:]) if is_smaller else F.avg_pool2d(shares, cell)
         return (shares * (_ENOUGH - change)).mean((2, 3)).relu().sum(1).mean()
