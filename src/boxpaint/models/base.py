@@ -176,6 +176,10 @@ class Generator(nn.Module):
         """For inpainting: the layer that erases and adds objects, as premultiplied RGBA [4, H, W]."""
         raise NotImplementedError
 
+    def separate(self, edit: Edit, layouts: LayoutBatch) -> Tensor:
+        """For real objects in the boxes that `edit` erases: what is behind, then their matte [4, H, W]."""
+        raise NotImplementedError
+
     def random_inputs(self, layouts: LayoutBatch, random: torch.Generator) -> Inputs:
         """Latents and noise from the standard normal distribution."""
         shapes = (

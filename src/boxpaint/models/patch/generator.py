@@ -17,6 +17,7 @@ from boxpaint.models.patch.background import first_guess
 from boxpaint.models.patch.batches import Patches, Twins
 from boxpaint.models.patch.foreground import Layer
 from boxpaint.models.patch.layers import GRID, View
+from boxpaint.models.patch.matting import separate
 from boxpaint.models.patch.networks import PatchNetworks
 from boxpaint.models.patch.painting import NOISE_SIDE, paint_edit, paint_whole
 from boxpaint.nn.basics import as_given, resize
@@ -130,3 +131,6 @@ class PatchGenerator(PatchNetworks):
 
     def edit(self, edit: Edit, layouts: LayoutBatch, inputs: Inputs) -> Tensor:
         return paint_edit(self, edit, layouts, inputs)
+
+    def separate(self, edit: Edit, layouts: LayoutBatch) -> Tensor:
+        return separate(self, edit, layouts)
