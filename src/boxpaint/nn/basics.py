@@ -1,5 +1,6 @@
 """The small operations that every block uses. Maps are kept channels last throughout."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -7,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 SLOPE = 0.01
+_PART = {"cpu": 64, "accelerator": 2048}  # objects whose maps stay in a CPU's cache, or fill a small GPU
 
 
 def act(x: Tensor, slope: float = SLOPE) -> Tensor:
@@ -42,6 +44,19 @@ def resize(x: Tensor, shape: tuple[int, ...]) -> Tensor:
 def as_given(x: Tensor) -> torch.autocast:
     """Turns mixed precision off, which would resample in float32 and multiply in bfloat16."""
     return torch.autocast(x.device.type, enabled=False)
+
+
+def is_plain_inference() -> bool:
+    """With no gradient and no graph to record, Python may loop over what the values call for."""
+    return not torch.compiler.is_compiling() and torch.is_inference_mode_enabled()
+
+
+def in_parts(function: Callable[..., Tensor], *objects: Tensor) -> Tensor:
+    """Apply a function that takes each row alone. Inference does so in parts, which bounds its memory."""
+    length = _PART.get(objects[0].device.type, _PART["accelerator"])
+    if not is_plain_inference() or len(objects[0]) <= length:
+        return function(*objects)
+    return torch.cat(list(map(function, *(each.split(length) for each in objects))))
 
 
 def as_rows(maps: Tensor) -> Tensor:

@@ -11,13 +11,14 @@ from torch import Tensor, nn
 
 from boxpaint.errors import unknown_name
 from boxpaint.models.base import LATENT_WIDTH, Capabilities, FamilySettings, Generator, Inputs, Output
+from boxpaint.models.lama.crowds import is_crowd, stand_ins
 from boxpaint.models.lama.refinement import MaskRefinement
+from boxpaint.models.lama.shapes import Shapes, even_masks, tainted
 from boxpaint.nn.adaptions import ADAPTIONS
 from boxpaint.nn.adaptions.base import ObjectCodes, Plan
-from boxpaint.nn.basics import BlockStyle, act, as_maps
+from boxpaint.nn.basics import BlockStyle, act, as_maps, in_parts
 from boxpaint.nn.batch_norm import BatchNorm
 from boxpaint.nn.blocks import UpBlock
-from boxpaint.nn.boxes import place_masks
 from boxpaint.nn.convolutions import Conv
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.norm import GROUPS, pixel_shares
@@ -140,15 +141,23 @@ class LamaGenerator(Generator):
         self.norm.weight.fill_(spread.mean().clamp(min=0.05))
 
     def forward(self, layouts: LayoutBatch, inputs: Inputs) -> Output:
-        raw, objects = self._raw_masks(layouts, inputs)
-        if taint := inputs.taint:
-            even = objects.valid / objects.valid.sum(1, keepdim=True).clamp(min=1)
-            raw = (1 - taint) * raw + taint * even[..., None, None].to(raw.dtype)
+        shapes, objects = self._objects(layouts, inputs)
+        raw = torch.cat(list(shapes.placed(self.shapes[-1])), 1)
+        raw = tainted(raw, even_masks(objects.valid), inputs.taint)
         adapted = self.adaption(raw, objects)
         images, shares = self._synthesise(adapted, self._styles(objects), layouts, inputs)
         return Output(images, raw, adapted, as_maps(shares[..., :-1], self.shapes[-1]))
 
-    def _raw_masks(self, layouts: LayoutBatch, inputs: Inputs) -> tuple[Tensor, ObjectCodes]:
+    def paint(self, layouts: LayoutBatch, inputs: Inputs, masks: bool = False) -> Output:
+        if masks or self.refinements or not is_crowd(layouts, self.settings.size, self.adaption):
+            return self(layouts, inputs)
+        shapes, objects = self._objects(layouts, inputs)
+        adapted, styles = stand_ins(
+            shapes, objects, self._styles(objects), self.adaption, self.shapes[-1], inputs.taint
+        )
+        return Output(self._synthesise(adapted, styles, layouts, inputs)[0])
+
+    def _objects(self, layouts: LayoutBatch, inputs: Inputs) -> tuple[Shapes, ObjectCodes]:
         boxes, valid, count = layouts.pack(layouts.boxes), layouts.valid, inputs.objects.shape[0]
         codes = self._codes(F.embedding(layouts.pack(layouts.labels), self.classes), inputs.objects, boxes)
         if self.background is not None:
@@ -162,15 +171,14 @@ class LamaGenerator(Generator):
             # Reversed, the picture's latent is as good as an independent one, and no more is drawn.
             code = self._codes(embedding, inputs.image.flip(1), frames)
             if self.settings.background == "object":  # in the others' pass, for their batch statistics
-                codes, boxes = torch.cat([codes, code]), torch.cat([boxes, frames])
-        placed = place_masks(self.object_masks(codes), boxes, *self.shapes[-1])
-        raw, codes = layouts.unpack(placed[:count]), layouts.unpack(codes[:count])
+                codes = torch.cat([codes, code])
+        masks = self.object_masks(codes) if self.training else in_parts(self.object_masks, codes)
+        own = masks[count:] if self.settings.background == "object" else None
+        shapes = Shapes(layouts.unpack(masks[:count]), layouts.boxes, self.background is not None, own)
+        codes = layouts.unpack(codes[:count])
         if self.background is not None:
-            mask = placed[count:] if self.settings.background == "object" else _uncovered(raw)
-            raw, codes = torch.cat([raw, mask[:, None]], 1), torch.cat([codes, code[:, None]], 1)
-            valid = F.pad(valid, (0, 1), value=True)
-        latents = codes.narrow(2, self.settings.embedding_width, Z)
-        return raw.contiguous(memory_format=torch.channels_last), ObjectCodes(codes, latents, valid)
+            codes, valid = torch.cat([codes, code[:, None]], 1), F.pad(valid, (0, 1), value=True)
+        return shapes, ObjectCodes(codes, codes.narrow(2, self.settings.embedding_width, Z), valid)
 
     def _codes(self, embeddings: Tensor, latents: Tensor, boxes: Tensor) -> Tensor:
         return torch.cat([embeddings, latents, boxes[:, 2:] - boxes[:, :2]], 1)[:, : self.settings.code_width]
@@ -201,8 +209,3 @@ def _mean_by_size(values: Tensor, layouts: LayoutBatch) -> Tensor:
     width, height = (layouts.boxes[..., 2:] - layouts.boxes[..., :2]).unbind(2)
     weights = ((width * height).sqrt() * layouts.valid)[..., None]
     return (weights * values).sum(1) / (weights.sum(1) + 1e-6)
-
-
-def _uncovered(masks: Tensor) -> Tensor:
-    """The product of 1 - mask over objects, [B, H, W]. `prod`'s gradient would stall a GPU."""
-    return (1 - masks.float()).clamp(min=1e-6).log().sum(1).exp().to(masks.dtype)

@@ -11,8 +11,8 @@ from boxpaint.models.patch.layers import (
     View,
     centres,
     channels_last,
-    placed_sketches,
-    sum_by_picture,
+    sketch_readings,
+    weighted_sum,
 )
 from boxpaint.models.patch.plates import PLATES, TINT_WIDTH
 from boxpaint.nn.basics import act, resize
@@ -59,12 +59,9 @@ def with_context(
     )
     distance = (down[:, :, None].square() + across[:, None].square()).sqrt()
     fade = ((0.5 + CONTEXT_REACH - distance) / CONTEXT_REACH).clamp(0, 1) * embedded[:, None, None]
-    weights = (fade * layouts.pack(view.from_layout[:, None].expand(layouts.valid.shape))[:, None, None])[
-        ..., None
-    ]
-    sums = sum_by_picture(
-        F.pad(placed_sketches(sketches, view, layouts, 2), (0, 1), value=1) * weights, layouts
-    )
+    weights = fade * layouts.pack(view.from_layout[:, None].expand(layouts.valid.shape))[:, None, None]
+    opaque = F.pad(sketches, (0, 0, 0, 0, 0, 1), value=1)
+    sums = weighted_sum(opaque, *sketch_readings(view, layouts, 2), weights, layouts)
     colours, weight = resize(sums, plate.shape[2:]).split(3, 1)
     return plate.lerp(colours / (weight + 1e-4), (1.5 * weight).clamp(max=1))
 

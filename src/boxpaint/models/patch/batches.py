@@ -42,6 +42,7 @@ class Twins(NamedTuple):
     hole: Tensor  # [B, 4] a box with no object, in fractions of the patch, to learn erasing from
     style: Tensor  # [B, S] as `Plates.style` gives
     looks: Tensor  # [B, O, LOOK_WIDTH]
+    has_embedded: bool = True  # False spares the step from drawing the surroundings of embedded objects
 
 
 class _Patch(NamedTuple):
@@ -91,10 +92,11 @@ class Patches(Batches):
         looks = layouts.unpack(torch.from_numpy(np.concatenate([each.looks for each in patches])))
         columns = zip(*(each.columns for each in patches), strict=True)
         twins = [*(torch.from_numpy(np.array(each, np.float32)) for each in columns), looks]
+        has_embedded = any(self.class_fit(at).is_embedded for each in patches for at in each.labels.tolist())
         return Batch(
             as_images([each.pixels for each in patches], self.device),
             layouts.to(self.device),
-            Twins(*(upload(each, self.device) for each in twins)),
+            Twins._make([*(upload(each, self.device) for each in twins), has_embedded]),
         )
 
     def _cut(self, position: int) -> _Patch:
@@ -103,11 +105,11 @@ class Patches(Batches):
         side, size = zoom * self._patch, self._sizes[index]
         x, y = start = (centre - side / 2).clip(0, size - side).astype(int)
         mirror = self._mirror and random.random() < 0.5
-        transform = Transform(None if zoom == 1 else (self._patch,) * 2, mirror=mirror)
+        resized = Transform(None if zoom == 1 else (self._patch,) * 2, mirror=mirror)
         window = np.concatenate([start / size, (start + side) / size])
 
         rows = self.split.shown(index, int(random.integers(2**32)))
-        boxes = (self.pixel_boxes[rows] - np.tile(start, 2)) / side
+        boxes = Transform(crop=tuple(window), mirror=mirror).uncut_boxes(self.split.boxes[rows])
         is_embedded = np.array(
             [self.class_fit(label).is_embedded for label in self.split.labels[rows].tolist()]
         )
@@ -128,8 +130,8 @@ class Patches(Batches):
         plate, tint, *_ = self._describe(index)
         style = np.concatenate([np.arange(PLATES) == plate, tint])
         return _Patch(
-            transform.pixels(self._pictures[index][y : y + side, x : x + side]),
-            transform.uncut_boxes(boxes[near]),
+            resized.pixels(self._pictures[index][y : y + side, x : x + side]),
+            boxes[near],
             labels,
             np.array(looks, np.float32).reshape(-1, LOOK_WIDTH),
             (window[[2, 1, 0, 3]] if mirror else window, zoom, random.random() < _FROM_LAYOUT, hole, style),

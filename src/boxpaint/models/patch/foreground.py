@@ -13,15 +13,14 @@ from boxpaint.models.patch.layers import (
     View,
     centres,
     channels_last,
-    placed_sketches,
     reading,
-    stretch,
-    sum_by_picture,
+    sketch_readings,
+    weighted_sum,
 )
 from boxpaint.models.patch.sketches import LOOK_WIDTH, RING
 from boxpaint.nn.adaptions import ADAPTIONS
 from boxpaint.nn.adaptions.base import ObjectCodes, Plan
-from boxpaint.nn.basics import BlockStyle, act, as_maps, as_rows, resize
+from boxpaint.nn.basics import BlockStyle, act, as_maps, as_rows, in_parts, resize
 from boxpaint.nn.layout_batch import LayoutBatch
 
 _SIDE, _CHANNELS = 32, 16  # of an object's feature map
@@ -58,14 +57,14 @@ class ObjectMaps(nn.Module):
             )
         )
 
-    def forward(self, codes: Tensor, sketches: Tensor) -> tuple[Tensor, Tensor]:
-        """codes [N, code width] and their sketches -> masks [N, M, M] and features [N, C, M, M]."""
+    def forward(self, codes: Tensor, sketches: Tensor) -> Tensor:
+        """codes [N, code width] and their sketches -> [N, 1 + C, M, M]: a mask's logits, then features."""
         maps = self.start(codes).unflatten(1, (4, 4, -1)).permute(0, 3, 1, 2)
         inside = resize(sketches[..., RING // 2 : -RING // 2, RING // 2 : -RING // 2], (16, 16))
         inside = F.layer_norm(inside - inside.mean((2, 3), keepdim=True), inside.shape[1:], eps=1e-3)
         for from_sketch, block in zip(self.from_sketch, self.blocks, strict=True):
             maps = block(maps + from_sketch(inside))
-        return (maps[:, 0] + 1).sigmoid(), maps[:, 1:]
+        return maps
 
 
 class Foreground(nn.Module):
@@ -107,14 +106,14 @@ class Foreground(nn.Module):
         """`looks` are [N, LOOK_WIDTH]. The layer is clear outside the objects' padded boxes."""
         shape = background.shape[2] // 2, background.shape[3] // 2
         codes = self._codes(view, layouts, looks)
-        masks, features = self.object_maps(codes, sketches)
+        maps = in_parts(self.object_maps, codes, sketches)
         x0, y0, x1, y1 = view.padded_boxes(layouts)[..., None].unbind(1)
         feather = layouts.pack((_FEATHER / view.zoom.clamp(max=1))[:, None].expand(layouts.valid.shape))[
             :, None
         ]
         rows, row_fade = _reading(y0, y1, shape[0], feather)
         columns, column_fade = _reading(x0, x1, shape[1], feather)
-        masks = (1 - taint) * masks + taint / 2
+        masks = (1 - taint) * (maps[:, 0] + 1).sigmoid() + taint / 2
         raw = layouts.unpack((rows * row_fade) @ masks @ (columns * column_fade).mT)
 
         objects = ObjectCodes(layouts.unpack(codes), layouts.unpack(looks), layouts.valid)
@@ -122,12 +121,8 @@ class Foreground(nn.Module):
         coverage = raw.sum(1, keepdim=True).clamp(max=1)
         shares = weights * (weights.sum(1, keepdim=True) + 1e-3).reciprocal().to(weights.dtype)
         visible = shares * coverage.to(shares.dtype)
-        features = sum_by_picture(
-            stretch(features, rows, columns) * layouts.pack(visible)[..., None], layouts
-        )
-        sketch = sum_by_picture(
-            placed_sketches(sketches, view, layouts, 2) * layouts.pack(shares)[..., None], layouts
-        )
+        features = weighted_sum(maps[:, 1:], rows, columns, layouts.pack(visible), layouts)
+        sketch = weighted_sum(sketches, *sketch_readings(view, layouts, 2), layouts.pack(shares), layouts)
         quarter = visible[:, :, ::2, ::2]
         modulation = as_maps(as_rows(quarter) @ self.modulation(objects.codes), quarter.shape[2:])
 

@@ -20,7 +20,7 @@ from boxpaint.models.patch.layers import GRID, View
 from boxpaint.models.patch.matting import separate
 from boxpaint.models.patch.networks import PatchNetworks
 from boxpaint.models.patch.painting import NOISE_SIDE, paint_edit, paint_whole
-from boxpaint.nn.basics import as_given, resize
+from boxpaint.nn.basics import as_given
 from boxpaint.nn.boxes import cover
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.size import MAX_CANVAS_SIDE, MIN_SIDE, Size
@@ -65,6 +65,7 @@ class _Known(NamedTuple):
     view: View
     pixels: Tensor  # [B, 3, H, W] the real patches
     hole: Tensor  # [B, 4]
+    has_embedded: bool
 
 
 class Matting(NamedTuple):
@@ -104,20 +105,23 @@ class PatchGenerator(PatchNetworks):
         spare = batch.layouts.valid.shape[1] - twins.looks.shape[1]  # if the layouts were rounded up
         looks = batch.layouts.pack(F.pad(twins.looks, (0, 0, 0, spare)))
         view = View(twins.window, twins.zoom, twins.from_layout, noise)
-        return Inputs(twins.style, looks, noise.flatten(1), extra=_Known(view, batch.images, twins.hole))
+        known = _Known(view, batch.images, twins.hole, twins.has_embedded)
+        return Inputs(twins.style, looks, noise.flatten(1), extra=known)
 
     def forward(self, layouts: LayoutBatch, inputs: Inputs) -> Output:
-        view, pixels, hole = inputs.extra
+        view, pixels, hole, has_embedded = inputs.extra
         shape, from_layout = pixels.shape[2:], view.from_layout[:, None, None, None] > 0
         with as_given(pixels):
             boxed = cover(layouts.unpack(view.padded_boxes(layouts)) / shape[0], *shape)[:, None]
             known = (~(boxed | cover(hole[:, None], *shape)[:, None] | from_layout)).float()
-            guess = first_guess(self.scene(view, layouts, inputs.objects, inputs.image), pixels, known)
+            sketches = self.sketches(layouts.pack(layouts.labels), inputs.objects)
+            scene = self.scene(view, layouts, sketches if has_embedded else None, inputs.image)
+            guess = first_guess(scene, pixels, known)
         background = self.background(guess, known, inputs.image, view)
         # The background must not learn from the objects that hide it, or erasing would paint them back.
         background = background.detach().where(boxed, background)
-        layer = self.layer(background, view, layouts, inputs.objects)
-        shares = resize(layer.shares, shape) * layer.alpha.detach().to(layer.shares.dtype)
+        layer = self.foreground(background, view, layouts, inputs.objects, sketches)
+        shares = layer.shares * layer.alpha.detach()[..., ::2, ::2].to(layer.shares.dtype)
         return Output(layer.over(background), shares=shares, extra=Matting(layer, boxed.float()))
 
     def paint(self, layouts: LayoutBatch, inputs: Inputs, masks: bool = False) -> Output:

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from boxpaint.models.patch.sketches import GROWTH, SIDE
-from boxpaint.nn.basics import act, as_given, as_maps, as_rows, scalar
+from boxpaint.nn.basics import act, as_given, as_maps, as_rows, is_plain_inference, scalar
 from boxpaint.nn.boxes import bilinear_weights
 from boxpaint.nn.layout_batch import LayoutBatch
 
@@ -64,12 +64,13 @@ class Tone(nn.Module):
         self.register_buffer("is_grey", torch.zeros(()))
 
     def forward(self, x: Tensor) -> Tensor:
-        mixing = torch.eye(3, device=x.device).lerp(x.new_full((), 1 / 3), self.is_grey)
-        with as_given(x):
-            x = as_maps(
-                as_rows(x) @ (mixing * (_CONTRAST_RATE * self.contrast.clamp(min=_LEAST_CONTRAST)).exp()),
-                x.shape[2:],
-            )
+        contrast = (_CONTRAST_RATE * self.contrast.clamp(min=_LEAST_CONTRAST)).exp()
+        if is_plain_inference() and x.is_cpu and not self.is_grey:
+            x = x * contrast
+        else:
+            mixing = torch.eye(3, device=x.device).lerp(x.new_full((), 1 / 3), self.is_grey)
+            with as_given(x):
+                x = as_maps(as_rows(x) @ (mixing * contrast), x.shape[2:])
         if not self.training:
             return x.clamp_(-1, 1)
         # Far outside the range a little shows, so that the losses pull it back. Passing gradients through
@@ -97,18 +98,43 @@ def stretch(sprites: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
     return (rows @ strips.flatten(2)).unflatten(2, strips.shape[2:])
 
 
-def sum_by_picture(packed: Tensor, layouts: LayoutBatch) -> Tensor:
-    """[N, H, W, C] -> [B, C, H, W], without the cost of padding the maps."""
+def weighted_sum(
+    sprites: Tensor, rows: Tensor, columns: Tensor, weights: Tensor, layouts: LayoutBatch
+) -> Tensor:
+    """Sprites as `stretch` reads them, times weights [N, H, W], summed for each picture: [B, C, H, W]."""
+    if is_plain_inference() and weights.is_cpu and len(layouts) == 1:  # a loop would hold a GPU up
+        return _sum_in_boxes(sprites, rows, columns, weights)
+    packed = stretch(sprites, rows, columns) * weights[..., None]
     owned = layouts.unpack(torch.eye(packed.shape[0], device=packed.device, dtype=packed.dtype)).sum(1)
     return (owned @ packed.flatten(1)).unflatten(1, packed.shape[1:]).permute(0, 3, 1, 2)
 
 
-def placed_sketches(sketches: Tensor, view: View, layouts: LayoutBatch, stride: int) -> Tensor:
-    """Sketches [N, 3, S, S] over their boxes, with their edges repeated beyond: [N, H, W, 3] at a stride."""
+def _sum_in_boxes(sprites: Tensor, rows: Tensor, columns: Tensor, weights: Tensor) -> Tensor:
+    """Each sprite is read only where it has weight, so the cost follows the area that boxes cover."""
+    total = sprites.new_zeros(1, *weights.shape[1:], sprites.shape[1])
+    rows, columns, weights = (each.to(sprites.dtype) for each in (rows, columns, weights))
+    parts = (each.split(1) for each in (sprites, rows, columns, weights[..., None]))
+    for sprite, own_rows, own_columns, own, ys, xs in zip(
+        *parts, _spans(weights.amax(2)), _spans(weights.amax(1)), strict=True
+    ):
+        if ys.stop > ys.start:
+            total[:, ys, xs].addcmul_(stretch(sprite, own_rows[:, ys], own_columns[:, xs]), own[:, ys, xs])
+    return total.permute(0, 3, 1, 2)
+
+
+def _spans(profiles: Tensor) -> list[slice]:
+    """For each row of [N, L], from its first value that is not 0 to its last."""
+    places, is_zero = torch.arange(profiles.shape[1]), profiles == 0
+    firsts, lasts = places.masked_fill(is_zero, len(places)).amin(1), places.masked_fill(is_zero, -1).amax(1)
+    return list(map(slice, firsts.tolist(), (lasts + 1).tolist()))
+
+
+def sketch_readings(view: View, layouts: LayoutBatch, stride: int) -> tuple[Tensor, Tensor]:
+    """The rows and columns that `stretch` sketches over their boxes, with their edges repeated beyond."""
     x0, y0, x1, y1 = view.padded_boxes(layouts, 0)[..., None].unbind(1)
     rows, columns = (
         reading(start - growth, end + growth, centres(pixels // stride, stride, start), SIDE)
         for start, end, pixels in zip((y0, x0), (y1, x1), view.noise.shape[2:], strict=True)
         for growth in [GROWTH * (end - start) + 1e-3]
     )
-    return stretch(sketches, rows, columns)
+    return rows, columns

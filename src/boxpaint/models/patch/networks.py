@@ -1,11 +1,10 @@
-"""The parts of a patch generator, and the two passes that training and painting both make of them."""
+"""The parts of a patch generator, and the scene that training and painting both start from."""
 
-import torch
 from torch import Tensor
 
 from boxpaint.models.base import FamilySettings, Generator
 from boxpaint.models.patch.background import Background, with_context
-from boxpaint.models.patch.foreground import Foreground, Layer
+from boxpaint.models.patch.foreground import Foreground
 from boxpaint.models.patch.layers import View
 from boxpaint.models.patch.plates import Plates
 from boxpaint.models.patch.sketches import LOOK_WIDTH, Sketches
@@ -25,17 +24,10 @@ class PatchNetworks(Generator):
         self.sketches = Sketches(class_count)
         self.foreground = Foreground(width, class_count, adaption)
 
-    def scene(self, view: View, layouts: LayoutBatch, looks: Tensor, style: Tensor) -> Tensor:
-        """The plate, with the surroundings of embedded objects: [B, 3, H, W]."""
-        plate, labels = self.plates(style, view.window, view.noise.shape[2:]), layouts.pack(layouts.labels)
-        if not torch.compiler.is_compiling() and not len(labels):
+    def scene(self, view: View, layouts: LayoutBatch, sketches: Tensor | None, style: Tensor) -> Tensor:
+        """The plate, with the surroundings of embedded objects if there are `sketches`: [B, 3, H, W]."""
+        plate = self.plates(style, view.window, view.noise.shape[2:])
+        if sketches is None:
             return plate
-        return with_context(
-            plate, self.sketches(labels, looks), self.sketches.embedded(labels), view, layouts
-        )
-
-    def layer(
-        self, background: Tensor, view: View, layouts: LayoutBatch, looks: Tensor, taint: float = 0
-    ) -> Layer:
-        sketches = self.sketches(layouts.pack(layouts.labels), looks)
-        return self.foreground(background, view, layouts, looks, sketches, taint)
+        embedded = self.sketches.embedded(layouts.pack(layouts.labels))
+        return with_context(plate, sketches, embedded, view, layouts)

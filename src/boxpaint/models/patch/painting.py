@@ -17,7 +17,7 @@ from boxpaint.models.patch.networks import PatchNetworks
 from boxpaint.models.patch.plates import PLATES, TINT_WIDTH
 from boxpaint.models.patch.sketches import GROWTH, SIDE
 from boxpaint.models.patch.tiles import Tile, tiles
-from boxpaint.nn.basics import resize
+from boxpaint.nn.basics import as_given, in_parts, resize
 from boxpaint.nn.boxes import cover
 from boxpaint.nn.layout_batch import LayoutBatch, within
 
@@ -37,12 +37,15 @@ def paint_whole(networks: PatchNetworks, layouts: LayoutBatch, inputs: Inputs, m
         math.sqrt(math.prod(networks.settings.size) / (width * height)),
     )
     view = View(ones[:, None] * window, ones * zoom, ones, _noise(inputs.noise, shape))
-    looks = networks.sketches.looks(layouts.pack(layouts.labels), layouts.pack(layouts.boxes), inputs.objects)
+    with as_given(ones):  # rounded, a draw could fall on another prototype
+        labels = layouts.pack(layouts.labels)
+        looks = networks.sketches.looks(labels, layouts.pack(layouts.boxes), inputs.objects)
     layouts, style = layouts.within(window), networks.plates.style(inputs.image)
     if torch.compiler.is_exporting():  # one graph for any layouts cannot choose objects for tiles
-        scene = networks.scene(view, layouts, looks, style)
+        sketches = networks.sketches(labels, looks)
+        scene = networks.scene(view, layouts, sketches, style)
         background = networks.background(scene, torch.zeros_like(view.noise), style, view)
-        return Output(networks.layer(background, view, layouts, looks).over(background)[frame])
+        return Output(networks.foreground(background, view, layouts, looks, sketches).over(background)[frame])
 
     images = view.noise.new_empty(len(layouts), *shape, 3).permute(0, 3, 1, 2)
     planes = images.new_zeros(len(layouts), 2, layouts.valid.shape[1] * masks, *shape)
@@ -78,9 +81,9 @@ def paint_edit(networks: PatchNetworks, edit: Edit, layouts: LayoutBatch, inputs
         pixels = _filled(networks, view, pixels, 1 - holes)
         result = torch.cat([pixels * holes, holes], 1)
     if len(layouts.slots):
-        looks = networks.sketches.looks(
-            layouts.pack(layouts.labels), boxes, inputs.objects, _round_boxes(pixels, layouts)
-        )
+        with as_given(pixels):
+            labels, seen = layouts.pack(layouts.labels), _round_boxes(pixels, layouts)
+            looks = in_parts(networks.sketches.looks, labels, boxes, inputs.objects, seen)
         for tile, layer in _layers(networks, pixels, view, layouts, looks):
             opaque = F.pad(layer.colours, (0, 0, 0, 0, 0, 1), value=1)
             result[..., *tile.inner].lerp_(tile.trimmed(opaque), tile.trimmed(layer.alpha))
@@ -95,7 +98,9 @@ def _background(
     is_embedded = networks.sketches.embedded(layouts.labels[0])[None] > 0
     looks, layouts = looks[layouts.pack(is_embedded)], layouts.keeping(is_embedded)
     for tile in tiles(view, layouts, networks.tile_sides[0], networks.background.reach, CONTEXT_REACH):
-        scene = networks.scene(tile.view, tile.layouts, looks[tile.objects], style)
+        with as_given(style):
+            sketches = _sketches(networks, tile, looks) if len(tile.objects) else None
+            scene = networks.scene(tile.view, tile.layouts, sketches, style)
         painted = networks.background(scene, torch.zeros_like(tile.view.noise), style, tile.view)
         whole[..., *tile.inner] = tile.trimmed(painted)
     return whole
@@ -103,7 +108,8 @@ def _background(
 
 def _filled(networks: PatchNetworks, view: View, pixels: Tensor, known: Tensor) -> Tensor:
     """One view of a photograph, with background wherever it is not known."""
-    plate, trusted = matching_plate(networks.plates, view.window, pixels, known)
+    with as_given(pixels):
+        plate, trusted = matching_plate(networks.plates, view.window, pixels, known)
     guess = first_guess(plate, pixels, trusted)
     whole, style = torch.empty_like(pixels), pixels.new_zeros(1, PLATES + TINT_WIDTH)
     nothing = LayoutBatch.pad([[]], [[]]).to(pixels.device)
@@ -124,10 +130,16 @@ def _layers(
     """For the tiles of one view that hold any object."""
     for tile in tiles(view, layouts, networks.tile_sides[1], networks.foreground.reach):
         if len(tile.objects):
-            yield (
-                tile,
-                networks.layer(tile.cut(background), tile.view, tile.layouts, looks[tile.objects], taint),
+            behind, own, sketches = (
+                tile.cut(background),
+                looks[tile.objects],
+                _sketches(networks, tile, looks),
             )
+            yield tile, networks.foreground(behind, tile.view, tile.layouts, own, sketches, taint)
+
+
+def _sketches(networks: PatchNetworks, tile: Tile, looks: Tensor) -> Tensor:
+    return in_parts(networks.sketches, tile.layouts.pack(tile.layouts.labels), looks[tile.objects])
 
 
 def _round_boxes(pixels: Tensor, layouts: LayoutBatch) -> Tensor:

@@ -43,14 +43,17 @@ class Plates(nn.Module):
         above, below, down = _neighbours(ys, height)
         left, right, across = _neighbours(xs, width)
         rows = [F.embedding(first_row + at, self.pictures.flatten(0, 1).flatten(1)) for at in (above, below)]
-        strips = rows[0].float().lerp(rows[1].float(), down[..., None]).unflatten(2, (width, 3))
-        columns = [strips.gather(2, at[:, None, :, None].expand(-1, shape[0], -1, 3)) for at in (left, right)]
-        plate = columns[0].lerp(columns[1], across[:, None, :, None]).permute(0, 3, 1, 2)
+        strips = rows[0].float().lerp(rows[1].float(), down[..., None])
+        # A row's pixels and channels stay one axis: loops over three values at a time are far slower.
+        channels = torch.arange(3, device=style.device)
+        places = ((3 * at[..., None] + channels).flatten(1)[:, None] for at in (left, right))
+        columns = [strips.gather(2, each.expand(-1, shape[0], -1)) for each in places]
+        plate = columns[0].lerp_(columns[1], across.repeat_interleave(3, 1)[:, None])
 
         tint = (self.tints[0] + style[:, PLATES:] @ self.tints[1:] - 1).unflatten(1, (2, 2, 3))
         by_row, by_column = (bilinear_weights((2 * at - 0.5).clamp(0, 1), 2) for at in (ys, xs))
-        tint = (by_row @ (by_column[:, None] @ tint).flatten(2)).unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
-        return tint.add(plate, alpha=1 / 127.5)
+        tint = by_row @ (by_column[:, None] @ tint).flatten(2)
+        return tint.add(plate, alpha=1 / 127.5).unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
 
 
 def _spaced(start: Tensor, end: Tensor, count: int) -> Tensor:

@@ -18,9 +18,13 @@ class _Matching(Adaption):
         norms = (nn.GroupNorm(GROUPS, plan.width) if plan.grid else nn.Identity() for _ in range(2))
         self.local = nn.Sequential(*(GatedConv(norm, plan.width, plan.style) for norm in norms))
 
-    def matches(self, raw: Tensor, codes: Tensor) -> Tensor:
+    def pixel_queries(self, raw: Tensor, codes: Tensor) -> Tensor:
+        """[B, grid's pixels, width], a sum over the objects. Nothing else lets them affect each other."""
+        return as_rows(resize(raw, self.grid(raw))) @ self.query(codes)
+
+    def matches(self, raw: Tensor, codes: Tensor, pixel_queries: Tensor | None = None) -> Tensor:
         """E of equation 3, [B, O, *grid]: how well each object's key suits each pixel's surroundings."""
-        pixel_queries = as_rows(resize(raw, self.grid(raw))) @ self.query(codes)
+        pixel_queries = self.pixel_queries(raw, codes) if pixel_queries is None else pixel_queries
         local_queries = as_rows(self.local(as_maps(pixel_queries, self.grid(raw))))
         return as_maps(local_queries @ self.key(codes).mT, self.grid(raw))
 
@@ -32,8 +36,9 @@ class LocalityAware(_Matching):
         super().__init__(plan)
         self.gate = scalar(0)  # always from 0: matches are large, and would saturate the tanh
 
-    def forward(self, raw: Tensor, objects: ObjectCodes) -> Tensor:
-        factors = 1 + (self.gate.clamp(-1, 1) * self.matches(raw, objects.codes)).tanh()
+    def forward(self, raw: Tensor, objects: ObjectCodes, pixel_queries: Tensor | None = None) -> Tensor:
+        """Given the `pixel_queries` of a whole layout, the objects may be any part of it."""
+        factors = 1 + (self.gate.clamp(-1, 1) * self.matches(raw, objects.codes, pixel_queries)).tanh()
         return raw * resize(factors, raw.shape[2:])
 
 
