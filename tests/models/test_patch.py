@@ -146,6 +146,25 @@ def test_a_photograph_is_edited_upright(model, tmp_path):
         assert (pixels(model.inpaint(given_as, LAYOUT)) == pixels(model.inpaint(photo, LAYOUT))).all()
 
 
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_a_transparent_picture_lies_on_white_as_its_file_does(model, mode, tmp_path):
+    photo = noisy(160, 120).convert("RGBA")
+    photo.paste((0, 0, 0, 0), (0, 100, 30, 120))
+    photo.convert(mode).save(tmp_path / "clear.png")
+    opened, by_path = (model.inpaint(each, LAYOUT) for each in (photo.convert(mode), tmp_path / "clear.png"))
+    assert (pixels(opened) == pixels(by_path)).all()
+    assert opened.getpixel((5, 110)) == (255, 255, 255)
+
+
+def test_a_crowd_is_summed_box_by_box_and_in_parts_as_it_is_all_at_once(model):
+    layouts, generator = tiny.layouts([70], classes=2), model.generator
+    inputs = generator.random_inputs(layouts, torch.default_generator)._replace(size=Size(48, 40))
+    with torch.no_grad():
+        plain = generator.paint(layouts, inputs).images
+    with torch.inference_mode():
+        torch.testing.assert_close(generator.paint(layouts, inputs).images, plain, atol=1e-4, rtol=0)
+
+
 @limits(max_examples=40)
 @given(st.lists(st.tuples(*[st.floats(0, 0.8)] * 2, *[st.floats(0.01, 0.2)] * 2), max_size=12))
 def test_clusters_hold_each_box_once_and_never_meet(places):

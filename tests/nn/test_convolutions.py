@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 from boxpaint.nn.convolutions import Conv, DownConv, UpConv
 from boxpaint.nn.spectral import Linear, fold_for_inference, refine_spectral_norms
+from boxpaint.runtime.devices import has_bfloat16
 
 PLAIN = {
     Conv: lambda x, weight, bias: F.conv2d(x, weight, bias, padding=1),
@@ -67,3 +68,6 @@ def test_a_packed_kernel_convolves_as_the_plain_one_and_follows_new_weights(kind
             packed = layer(x)
         assert_close(other_shape_first[0, :, 0, 0], layer.bias)
         assert_close(packed, deepcopy(layer)(x))
+        if has_bfloat16(x.device):
+            with torch.inference_mode(), torch.autocast("cpu"):
+                assert_close(layer(x), packed.bfloat16(), atol=0.05, rtol=0.02)

@@ -8,6 +8,7 @@ import typer
 import boxpaint
 from boxpaint.cli.options import Benchmark, Drop, Images, Keep, Rename
 from boxpaint.cli.run_options import Device, Model, Seed, Split
+from boxpaint.cli.sampler_options import Guidance, SamplingSteps
 
 
 def generate(
@@ -42,6 +43,8 @@ def generate(
     ] = None,
     noise: Annotated[float, typer.Option(metavar="SCALE", help="Scale the layer noise.")] = 1.0,
     taint: Annotated[float, typer.Option(metavar="TAU", min=0, max=1, help="Muddy the raw masks.")] = 0.0,
+    steps: SamplingSteps = None,
+    guidance: Guidance = None,
     split: Split = None,
     images: Images = None,
     benchmark: Benchmark = None,
@@ -49,16 +52,20 @@ def generate(
     drop: Drop = None,
     rename: Rename = None,
     device: Device = None,
+    precision: Annotated[
+        str, typer.Option(metavar="NAME", help="float32, or bfloat16: faster, with nearly the same pixels.")
+    ] = "float32",
 ) -> None:
     """Paint layouts, and write the pictures with their labels and a contact sheet."""
     from boxpaint.data.images import open_rgb
     from boxpaint.data.named_layouts import numbered, read_named_layouts
+    from boxpaint.inference.painters import IntoPhotograph, Painter, WholePictures
     from boxpaint.inference.picture_folder import SHEET_NAME, paint_folder
     from boxpaint.inference.variation import Sampling
     from boxpaint.runtime.terminal import say
 
     out = out.expanduser()
-    loaded = boxpaint.load(model, device)
+    loaded = boxpaint.load(model, device, precision).with_sampler(steps, guidance)
     named, shapes = (
         read_named_layouts(layouts, split, images, benchmark, keep=keep, drop=drop, rename=rename)
         if layouts
@@ -70,8 +77,16 @@ def generate(
     sampling = Sampling(
         samples, seed, tuple(vary.replace(",", " ").split()), interpolate, truncation, noise, taint
     )
-    photo = None if onto is None else open_rgb(onto.expanduser())
-    paint_folder(loaded, named, out, sampling, label_format, masks, size, photo, shapes)
+    painter: Painter
+    if onto is None:
+        painter = WholePictures(loaded, size, shapes, masks)
+    elif size or masks or interpolate or taint or noise != 1:
+        raise boxpaint.BoxpaintError(
+            "--onto cannot be combined with --size, --masks, --interpolate, --taint or --noise."
+        )
+    else:
+        painter = IntoPhotograph(loaded, open_rgb(onto.expanduser()))
+    paint_folder(painter, named, out, sampling, label_format)
     count = len(named) * samples
     say(f"Painted {count:,} picture{'s' * (count != 1)} into {out}. Contact sheet: {out / SHEET_NAME}")
     if onto is not None:

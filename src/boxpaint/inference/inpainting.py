@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image, ImageChops, ImageDraw, ImageOps
-from PIL.ExifTags import Base
+from PIL import Image, ImageChops, ImageDraw
 from torch import Tensor
 
 from boxpaint.data.batches import as_images
-from boxpaint.errors import BoxpaintError
+from boxpaint.data.transforms import Transform
 from boxpaint.layout import Layout
 from boxpaint.models.base import Edit, Generator, Inputs
 from boxpaint.nn.layout_batch import LayoutBatch
@@ -26,17 +25,6 @@ Rectangle = tuple[int, int, int, int]
 class Region(NamedTuple):
     corner: tuple[int, int]  # left and top in the photograph
     image: Image.Image
-
-
-def as_upright_rgb(photo: Image.Image) -> Image.Image:
-    """The picture itself, if it is so already."""
-    if photo.mode.startswith(("I", "F")):
-        raise BoxpaintError(
-            f"the photograph has the deep mode {photo.mode}. Give its file, which is scaled to 8 bits."
-        )
-    if photo.getexif().get(Base.Orientation, 1) != 1:
-        photo = ImageOps.exif_transpose(photo)
-    return photo if photo.mode == "RGB" else photo.convert("RGB")
 
 
 def clusters(layout: Layout, size: tuple[int, int]) -> list[Layout]:
@@ -77,7 +65,7 @@ def paint_region(
     layer = _as_layer(generator.edit(edit, layouts, inputs))
 
     region = photo.crop(_rectangle(changed))
-    source = (changed - np.tile(seen[:2], 2)) / np.tile(seen[2:] - seen[:2], 2) * (layer.size * 2)
+    source = Transform(crop=_rectangle(seen)).uncut_boxes(changed[None].astype(float))[0] * (layer.size * 2)
     layer = layer.resize(region.size, Image.Resampling.BICUBIC, tuple(source.tolist())).convert("RGBA")
     allowed = _margin_mask(boxes * (photo.size * 2) - np.tile(changed[:2], 2), region.size)
     region.paste(layer, mask=ImageChops.multiply(layer.getchannel("A"), allowed))
@@ -119,7 +107,7 @@ def _margin_mask(boxes: NDArray[np.float64], size: tuple[int, int]) -> Image.Ima
 
 def _as_layer(premultiplied: Tensor) -> Image.Image:
     """[4, H, W], colours from -1 to 1 times their alpha and then the alpha -> Pillow's premultiplied mode."""
-    colours, alpha = premultiplied.split(3)
+    colours, alpha = premultiplied.float().split(3)
     values = (torch.cat([(colours + alpha) / 2, alpha]) * 255).round().clamp(0, 255).byte()
     return Image.frombytes(
         "RGBa", (values.shape[2], values.shape[1]), values.permute(1, 2, 0).cpu().numpy().tobytes()

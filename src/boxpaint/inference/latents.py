@@ -78,11 +78,15 @@ def inputs_for(layouts: Sequence[Layout], part: slice, noise_length: int, latent
         )
     else:
         objects = torch.cat([torch.as_tensor(z) for z in latents.objects[part]])
-    noise_seeds = (layout.seed if layout.noise_seed is None else layout.noise_seed for layout in chosen)
+    return Inputs(image, objects, noise_for(chosen, noise_length) * latents.noise, latents.taint)
+
+
+def noise_for(layouts: Sequence[Layout], length: int) -> Tensor:
+    """The layer noise [B, length] of layouts that carry their seeds."""
+    seeds = (layout.seed if layout.noise_seed is None else layout.noise_seed for layout in layouts)
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # on one core, this would hold a GPU up
-        draw = pool.map if len(chosen) > _FEW else map
-        noise = np.stack(list(draw(lambda seed: _normal(seed, "noise", noise_length), noise_seeds)))
-    return Inputs(image, objects, torch.from_numpy(noise) * latents.noise, latents.taint)
+        draw = pool.map if len(layouts) > _FEW else map
+        return torch.from_numpy(np.stack(list(draw(lambda seed: _normal(seed, "noise", length), seeds))))
 
 
 def _latents(seeds: Sequence[int | None], purpose: str, layout: Layout) -> Tensor:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -16,11 +17,11 @@ from PIL import Image
 from pydantic import ValidationError
 from torch import Tensor
 
-from boxpaint.data.images import open_rgb
+from boxpaint.data.images import as_upright_rgb, open_rgb
 from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.inference.file import Header, find_model, model_bytes, read_model
-from boxpaint.inference.inpainting import Region, as_upright_rgb, clusters, paint_region
-from boxpaint.inference.latents import Latents, inputs_for, with_seeds
+from boxpaint.inference.inpainting import Region, clusters, paint_region
+from boxpaint.inference.latents import Latents, inputs_for, noise_for, with_seeds
 from boxpaint.layout import Box, Layout
 from boxpaint.models.base import Capabilities, Generator, Inputs
 from boxpaint.nn.layout_batch import LayoutBatch
@@ -28,13 +29,15 @@ from boxpaint.nn.spectral import fold_for_inference
 from boxpaint.runtime.devices import (
     DeviceLike,
     choose_device,
+    choose_precision,
     compiles_each_shape,
     full_float32,
+    mixed_precision,
     out_of_memory_advice,
     upload,
 )
 from boxpaint.runtime.files import StrPath, write_whole
-from boxpaint.size import MAX_CANVAS_SIDE, MIN_SIDE, Size, SizeLike, parse_size
+from boxpaint.size import MAX_CANVAS_SIDE, Size, SizeLike, parse_size
 
 # Values in a batch's largest tensors: what stays in a CPU's cache, or fills a small GPU.
 _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
@@ -60,15 +63,18 @@ class Model:
         examples: Sequence[Layout] = (),
         held_out: Sequence[str] | None = None,
         yolo_names: Sequence[str] = (),
+        precision: str = "float32",
     ) -> None:
         fold_for_inference(generator)
         self.generator = generator
+        self.precision = choose_precision(precision, generator.device)
         self.classes = list(classes)
         self.class_ids = dict(class_ids)  # the ids that the training data used, where it had any
         self.examples = list(examples)  # a few layouts like those that it was trained on
         # Digests of the pictures that training kept for validation; None where that is not recorded.
         self.held_out = None if held_out is None else list(held_out)
         self.yolo_names = list(yolo_names)  # the training data's classes, in the order of its YOLO export
+        self.sampler = generator.settings.sampler  # a diffusion model's steps and guidance; None for others
         self._class_indices = {name: index for index, name in enumerate(classes)}
         self._paint = generator.paint
 
@@ -101,6 +107,20 @@ class Model:
         mode: dict[str, Any] = {"mode": "reduce-overhead"} if self.device.type == "cuda" else {}
         self._paint = torch.compile(self.generator.paint, **mode | options)
 
+    def with_sampler(self, steps: int | None = None, guidance: float | None = None) -> "Model":
+        """The same diffusion model, painting with other settings. The weights are shared.
+
+        Args:
+            steps: how many times to denoise. Time grows in proportion. Default: as it is.
+            guidance: how far to push pictures towards their layout; 1 is not at all. Default: as it is.
+
+        Returns:
+            A model to paint with, score or synthesize from. Its file keeps the settings of its training.
+        """
+        model = copy(self)
+        model.sampler = self.generator.settings.sampler_with(steps, guidance, self.sampler)
+        return model
+
     def save(self, path: StrPath) -> None:
         """Write the model file.
 
@@ -127,6 +147,8 @@ class Model:
         seed: int = 0,
         latents: Latents | None = None,
         size: SizeLike | None = None,
+        steps: int | None = None,
+        guidance: float | None = None,
     ) -> list[Image.Image]:
         """Paint a picture for each layout.
 
@@ -135,11 +157,13 @@ class Model:
             seed: stands in for the seeds that layouts and objects do not carry.
             latents: values to use in place of those that the seeds give.
             size: `(1024, 686)` or `"1024x686"`, if `capabilities.any_size`. Default: `self.size`.
+            steps, guidance: for a diffusion model, as for `with_sampler`.
 
         Returns:
             RGB images.
         """
-        return [picture.image for picture in self.paint(layouts, seed, latents, size=size)]
+        pictures = self.with_sampler(steps, guidance).paint(layouts, seed, latents, size=size)
+        return [picture.image for picture in pictures]
 
     def paint(
         self,
@@ -189,10 +213,7 @@ class Model:
 
     def size_for(self, picture: tuple[int, int]) -> Size:
         """The size at which to paint a real picture's layout: in its shape, if `capabilities.any_size`."""
-        if not self.capabilities.any_size:
-            return self.size
-        width, height = Size(*picture).scaled(max(self.size) / max(picture))
-        return Size(max(width, MIN_SIDE), max(height, MIN_SIDE))
+        return self.generator.settings.size_for(picture)
 
     def canvas(self, size: SizeLike | None) -> Size:
         """The size to paint at, once it is known that this model can."""
@@ -222,12 +243,10 @@ class Model:
         Returns:
             An upright RGB copy. Pixels more than 8 from every box are exactly as they were.
         """
-        picture = (
+        edited = (
             as_upright_rgb(photo) if isinstance(photo, Image.Image) else open_rgb(Path(photo).expanduser())
         )
-        regions = self.inpaint_regions(picture, layout, erase, seed)
-        edited = picture.copy() if picture is photo else picture
-        for corner, region in regions:
+        for corner, region in self.inpaint_regions(edited, layout, erase, seed):
             edited.paste(region, corner)
         return edited
 
@@ -247,9 +266,9 @@ class Model:
             cause = explain(error) if isinstance(error, ValidationError) else "erase: is not a list of boxes"
             raise BoxpaintError(f"{cause}.") from error
         edit = with_seeds(edit.model_copy(update={"erase": cleared}), seed, 0)
-        regions = []
+        regions, noise = [], noise_for([edit], self.generator.noise_length)
         for cluster in self.inpaint_clusters(edit, photo.size):
-            inputs = inputs_for([cluster], slice(1), self.generator.noise_length, Latents())
+            inputs = inputs_for([cluster], slice(1), 0, Latents())._replace(noise=noise)
             with self._painting():
                 regions.append(
                     paint_region(self.generator, photo, cluster, *self._uploaded([cluster], inputs))
@@ -266,11 +285,15 @@ class Model:
         Returns:
             Layouts that each paint, alone, just what they paint as part of the whole.
         """
+        self.require_inpainting()
+        return clusters(layout, size)
+
+    def require_inpainting(self) -> None:
+        """Refuse a model that cannot paint into photographs."""
         if not self.capabilities.inpainting:
             raise BoxpaintError(
                 f"this {self.family} model cannot paint into photographs. Train one with --preset patch."
             )
-        return clusters(layout, size)
 
     def check(self, layouts: Sequence[Layout], file: Path | None = None) -> None:
         """Refuse layouts that name a class which this model never learned. `file` is where they are from."""
@@ -297,9 +320,10 @@ class Model:
 
     @contextmanager
     def _painting(self) -> Iterator[None]:
-        """In full float32 on every device, so that seeds give the same picture wherever they are painted."""
+        """Float32 is full on every device, so that seeds give the same picture wherever they are painted."""
+        precision = mixed_precision(self.device, "anywhere" if self.precision == "bfloat16" else "never")
         advice = "Paint fewer objects or a smaller size, or use --device cpu."
-        with torch.inference_mode(), out_of_memory_advice(advice), full_float32(self.device):
+        with torch.inference_mode(), out_of_memory_advice(advice), full_float32(self.device), precision:
             yield
 
     def _uploaded(self, layouts: Sequence[Layout], inputs: Inputs) -> tuple[LayoutBatch, Inputs]:
@@ -317,41 +341,42 @@ class Model:
             upload(each, self.device)
             for each in (inputs.image[:, :width], inputs.objects[:, :width], inputs.noise)
         )
-        return batch.to(self.device), inputs._replace(image=image, objects=objects, noise=noise)
+        return batch.to(self.device), inputs._replace(
+            image=image, objects=objects, noise=noise, sampler=self.sampler
+        )
 
     def _paint_batch(self, layouts: Sequence[Layout], inputs: Inputs, masks: bool) -> list[Picture]:
         with self._painting():
             painted = self._paint(*self._uploaded(layouts, inputs), masks)
-        if not painted.images.sum().isfinite():
+        values = painted.images.float()
+        if not values.sum().isfinite():
             raise BoxpaintError(
                 "the model painted values that are not finite: its weights or latents are too large."
             )
-        pixels = (
-            painted.images.clamp(-1, 1).add_(1).mul_(127.5).round_().byte().permute(0, 2, 3, 1).cpu().numpy()
-        )
+        pixels = values.clamp(-1, 1).add_(1).mul_(127.5).round_().byte().permute(0, 2, 3, 1).cpu().numpy()
         images = [Image.fromarray(each) for each in pixels]
         if not masks:
             return [Picture(image, layout) for image, layout in zip(images, layouts, strict=True)]
         assert painted.raw_masks is not None and painted.shares is not None
-        raw, shares = (each.cpu().numpy() for each in (painted.raw_masks, painted.shares))
+        raw, shares = (each.float().cpu().numpy() for each in (painted.raw_masks, painted.shares))
         return [
             Picture(image, layout, raw[index, : len(layout.objects)], shares[index, : len(layout.objects)])
             for index, (image, layout) in enumerate(zip(images, layouts, strict=True))
         ]
 
 
-def load(model: StrPath, device: DeviceLike = None) -> Model:
+def load(model: StrPath, device: DeviceLike = None, precision: str = "float32") -> Model:
     """Open a model. Loading never runs code.
 
     Args:
         model: a model file, a run or its folder, or the name of a bundled model.
         device: such as `"cpu"` or `"cuda:1"`. Default: a GPU if there is one.
+        precision: `"bfloat16"` paints faster, and nearly the same pixels. A device without it keeps float32.
 
     Returns:
         The model, ready to paint.
     """
     header, generator = read_model(find_model(Path(model)))
     generator.to(choose_device(device))
-    return Model(
-        generator, header.classes, header.class_ids, header.examples, header.held_out, header.yolo_names
-    )
+    recorded = header.classes, header.class_ids, header.examples, header.held_out, header.yolo_names
+    return Model(generator, *recorded, precision=precision)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -19,12 +19,12 @@ from boxpaint.formats.layout_file import write_layouts
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import writer_named
 from boxpaint.inference.latents import Latents
-from boxpaint.inference.model import Model, Picture
+from boxpaint.inference.model import Picture
+from boxpaint.inference.painters import Painter
 from boxpaint.inference.variation import Sampling
 from boxpaint.layout import Layout
 from boxpaint.runtime.files import locked, require_unused_folder, write_whole, written_aside
 from boxpaint.runtime.terminal import progress
-from boxpaint.size import SizeLike
 
 SHEET_NAME = "sheet.png"
 _SHEET_LAYOUTS, _SHEET_SAMPLES = 24, 7
@@ -34,59 +34,32 @@ _UNFINISHED = ".unfinished"  # holds a digest of the names of the files that are
 
 
 def paint_folder(
-    model: Model,
+    painter: Painter,
     layouts: Mapping[str, Layout],
     folder: Path,
     sampling: Sampling,
     label_format: str = "coco",
-    masks: bool = False,
-    size: SizeLike | None = None,
-    photo: Image.Image | None = None,
-    shapes: Mapping[str, tuple[int, int]] | None = None,
 ) -> None:
-    """Write pictures of each named layout, their labels, their seeds and a contact sheet.
-
-    With `photo`, each layout is painted into that upright RGB picture. `shapes` are the sizes of the
-    real pictures that the layouts came from, if they did.
-    """
+    """Write pictures of each named layout, their labels, their seeds and a contact sheet."""
+    model, masks = painter.model, painter.masks
     writer, samples = writer_named(label_format), sampling.samples
     if (total := samples * len(layouts)) > MOST_PICTURES:
         raise BoxpaintError(
             f"that makes {total:,} pictures, and one folder takes {MOST_PICTURES:,}. "
             "Lower --samples, and paint more into other folders with other seeds."
         )
-    if photo is not None and (size or masks or sampling.interpolate or sampling.taint or sampling.noise != 1):
-        raise BoxpaintError(
-            "--onto cannot be combined with --size, --masks, --interpolate, --taint or --noise."
-        )
-    canvas = model.canvas(size) if photo is None else photo.size
-
-    shapes = shapes if size is None and photo is None else None
-
-    def paint(seeded: list[Layout], latents: Latents, names: Iterable[str]) -> Iterator[Picture]:
-        if photo is None:
-            own = [shapes[name] for name in names] if shapes else None
-            return model.paint(seeded, latents=latents, masks=masks, size=size, shapes=own)
-        model.check(seeded)
-        model.inpaint_clusters(Layout(objects=[]), photo.size)
-        return (Picture(model.inpaint(photo, layout), layout) for layout in seeded)
-
-    # This checks a request at once and paints only when read, so a mistake is refused before any writing.
-    paint(list(layouts.values()), Latents(taint=sampling.taint), layouts)
+    # Nothing reads these pictures: the call refuses a mistake before any writing.
+    painter.paint(list(layouts.values()), layouts, Latents(taint=sampling.taint))
 
     def records() -> Iterator[Record]:
         for name, layout in layouts.items():
             for sample in range(samples):
                 stem = f"{name}_{sample}" if samples > 1 else name
-                yield Record(
-                    folder / writer.image_folder / f"{stem}.png",
-                    layout,
-                    model.size_for(shapes[name]) if shapes else canvas,
-                )
+                yield Record(folder / writer.image_folder / f"{stem}.png", layout, painter.size(name))
 
     names = (name for name in layouts for _ in range(samples))
     pictures = chain.from_iterable(
-        paint(seeded, latents, islice(names, len(seeded)))
+        painter.paint(seeded, islice(names, len(seeded)), latents)
         for seeded, latents in sampling.batches(layouts.values())
     )
     groups: list[list[Image.Image]] = []
@@ -95,7 +68,7 @@ def paint_folder(
         with ThreadPoolExecutor() as pool, progress("Painting", total) as bar:
             for index, (record, picture) in enumerate(zip(records(), pictures, strict=True)):
                 waiting.append(pool.submit(_save, picture, record.path, folder / "masks"))
-                if len(waiting) > min(_MOST_WAITING, _MOST_WAITING_PIXELS // math.prod(canvas)):
+                if len(waiting) > min(_MOST_WAITING, _MOST_WAITING_PIXELS // math.prod(record.size)):
                     waiting.popleft().result()
                 position, sample = divmod(index, samples)
                 if position < _SHEET_LAYOUTS and sample < _SHEET_SAMPLES:

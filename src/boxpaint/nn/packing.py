@@ -16,8 +16,7 @@ def pays_to_pack(folded: Tensor | None) -> bool:
     """Packed convolutions have no gradient, hence inference mode."""
     if folded is None or not (_HAS_ONEDNN and folded.is_cpu and torch.is_inference_mode_enabled()):
         return False
-    is_float32 = folded.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return is_float32 and folded.numel() >= _LEAST_VALUES
+    return folded.dtype == torch.float32 and folded.numel() >= _LEAST_VALUES
 
 
 def convolve_packed(x: Tensor, kernel: Tensor, bias: Tensor | None, upwards: bool) -> Tensor:
@@ -29,6 +28,9 @@ def convolve_packed(x: Tensor, kernel: Tensor, bias: Tensor | None, upwards: boo
     else:
         geometry = [padding, [1, 1], [1, 1], 1]
         pack, convolve = ops._reorder_convolution_weight, ops._convolution_pointwise
-    if kernel not in _packed:
-        _packed[kernel] = pack(kernel, *geometry, list(x.shape))
-    return convolve(x, _packed[kernel], bias, *geometry, "none", [], "")
+    dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else kernel.dtype
+    by_dtype = _packed.setdefault(kernel, {})
+    if dtype not in by_dtype:
+        by_dtype[dtype] = pack(kernel.to(dtype), *geometry, list(x.shape))
+    bias = None if bias is None else bias.to(dtype)
+    return convolve(x.to(dtype), by_dtype[dtype], bias, *geometry, "none", [], "")

@@ -10,11 +10,12 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from boxpaint.errors import BoxpaintError
+from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.runtime.terminal import say
 
 DeviceLike = str | torch.device | None
 Bfloat16 = Literal["never", "gpu", "anywhere"]
+PRECISIONS = "float32", "bfloat16"  # of painting
 
 _INSTALL = "To use the GPU, install a build for it from https://pytorch.org/get-started/locally/"
 
@@ -91,6 +92,16 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cpu":
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def choose_precision(name: str, device: torch.device) -> str:
+    """The precision named, or else float32 if the device lacks it."""
+    if name not in PRECISIONS:
+        raise BoxpaintError(unknown_name("precision", str(name), PRECISIONS))
+    if name == "bfloat16" and not has_bfloat16(device):
+        say(f"The device {device} has no bfloat16 in hardware. Painting in float32, which is faster on it.")
+        return "float32"
+    return name
 
 
 def mixed_precision(device: torch.device, where: Bfloat16) -> torch.autocast:
