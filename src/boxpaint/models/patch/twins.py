@@ -19,6 +19,7 @@ _OBJECTS_A_PROTOTYPE = 12
 # A class is embedded if its rings stand out from the background about as much as its boxes do, and explain
 # this share of the variance inside them.
 _RING_CONTRAST, _EXPLAINED = 0.7, 0.45
+_PLATE_SHOWN = 0.3  # more of the plate in its rings than this, and a class stands in the scene instead
 
 
 class Thumbnails(NamedTuple):
@@ -37,7 +38,8 @@ class ClassFit:
         # Regression on the plate, cell by cell, tells how much of it shows round this class's objects.
         centred = scene - scene.mean(0)
         self._shown = (((real - colour) * centred).mean(0) / (centred.square().mean(0) + 0.01)).clamp(0, 1)
-        self.is_embedded = _is_embedded(real - colour - self._shown * scene)
+        is_on_plate = bool(self._shown[is_ring()].mean() > _PLATE_SHOWN)
+        self.is_embedded = not is_on_plate and _is_embedded(real - colour - self._shown * scene)
 
         own = self._own(thumbnails)
         self._space = Whitening.fit(own, 2 * COMPONENTS)  # k-means is quicker there, and ignores grain
