@@ -35,5 +35,5 @@ def test_with_no_network_training_names_the_ways_out(scenes, tmp_path):
     assert result.returncode == 2
     for hint in "Connect to the internet", "discriminator.network=FOLDER", "--preset lama":
         assert hint in result.stderr
-    assert "Traceback" not in result.stderr
+    assert "Traceback" not in result.stderr and "Retrying" not in result.stderr
     assert not (tmp_path / "run").exists()

@@ -17,6 +17,8 @@ from boxpaint.runtime.terminal import say
 WEIGHTS_NAME = "model.safetensors"  # no pickles, so loading runs no code
 _FILES = ("config.json", WEIGHTS_NAME)
 _DETECTOR_FILES = (*_FILES, "preprocessor_config.json")
+_CONNECT_SECONDS = 3
+_UNREACHABLE = "ConnectError", "ConnectTimeout"  # by name, as the hub's HTTP library varies with its version
 
 
 def load_timm(source: str, hint: str, **options: Any) -> nn.Module:
@@ -90,18 +92,33 @@ def find_folder(source: str, hint: str, files: tuple[str, ...] = _FILES) -> Path
     if cached := _cached(source, files):
         return cached
 
-    from huggingface_hub import hf_hub_download
-
     say(f"Downloading {source} from the Hugging Face hub, once.")
     try:
-        paths = [hf_hub_download(source, name) for name in files]
+        paths = [download_from_hub(source, name) for name in files]
     except Exception as error:  # the hub's client passes on whatever its HTTP library raises
         raise BoxpaintError(
             f"the pretrained network {source!r} is not a folder, is not in the cache, and could not be "
             f"downloaded ({_cause(error)})\nConnect to the internet and run this again, or copy its "
             f"{' and '.join(files)} into a folder. {hint}"
         ) from error
-    return Path(paths[0]).parent
+    return paths[0].parent
+
+
+def download_from_hub(repository: str, name: str, revision: str | None = None) -> Path:
+    """As `hf_hub_download`, but without its half a minute of retries when the hub cannot be reached at all.
+
+    A copy in the cache then serves. With none, the HTTP library's error is raised.
+    """
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+
+    try:
+        get_hf_file_metadata(hf_hub_url(repository, name, revision=revision), timeout=_CONNECT_SECONDS)
+    except Exception as error:  # a slow answer or a refusal is for the download to deal with
+        if type(error).__name__ in _UNREACHABLE:
+            if isinstance(cached := try_to_load_from_cache(repository, name, revision=revision), str):
+                return Path(cached)
+            raise
+    return Path(hf_hub_download(repository, name, revision=revision))
 
 
 def find_checkpoint(address: str, folder: str | None, hint: str) -> Path:

@@ -15,7 +15,7 @@ from boxpaint.data.split import Split
 from boxpaint.evaluation.extractors import Network, load_network
 from boxpaint.evaluation.pictures import Crop, Pictures, exact_crop, some_of, whole_pixel_crop
 from boxpaint.evaluation.protocols import Protocol
-from boxpaint.evaluation.sources import FolderSource, ModelSource
+from boxpaint.evaluation.sources import FolderSource, Source
 from boxpaint.size import Size
 
 Made = TypeVar("Made")
@@ -30,7 +30,7 @@ class Scoring:
     listed_name: str  # of the split as it was read: "train", where the scored one was held out of it
     split: Split  # the pictures whose layouts are scored
     positions: list[int]  # theirs in the split as it was read; seeds come from these
-    source: ModelSource | FolderSource
+    source: Source
     size: Size
     protocol: Protocol
     samples: int

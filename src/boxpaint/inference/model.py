@@ -19,9 +19,11 @@ from torch import Tensor
 
 from boxpaint.data.images import as_upright_rgb, open_rgb
 from boxpaint.errors import BoxpaintError, explain, unknown_name
+from boxpaint.inference.card import Card
 from boxpaint.inference.file import Header, find_model, model_bytes, read_model
 from boxpaint.inference.inpainting import Region, clusters, paint_region
 from boxpaint.inference.latents import Latents, inputs_for, noise_for, with_seeds
+from boxpaint.inference.summary import Summary
 from boxpaint.layout import Box, Layout
 from boxpaint.models.base import Capabilities, Generator, Inputs
 from boxpaint.nn.layout_batch import LayoutBatch
@@ -63,6 +65,7 @@ class Model:
         examples: Sequence[Layout] = (),
         held_out: Sequence[str] | None = None,
         yolo_names: Sequence[str] = (),
+        card: Card | None = None,
         precision: str = "float32",
     ) -> None:
         fold_for_inference(generator)
@@ -74,9 +77,16 @@ class Model:
         # Digests of the pictures that training kept for validation; None where that is not recorded.
         self.held_out = None if held_out is None else list(held_out)
         self.yolo_names = list(yolo_names)  # the training data's classes, in the order of its YOLO export
+        self.card = card  # how it was trained; None where that is not recorded
         self.sampler = generator.settings.sampler  # a diffusion model's steps and guidance; None for others
         self._class_indices = {name: index for index, name in enumerate(classes)}
         self._paint = generator.paint
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.family} at {self.size}, {len(self.classes):,} classes>"
+
+    def _repr_html_(self) -> str:
+        return Summary(self.generator, self.classes, self.card).as_html()
 
     @property
     def size(self) -> Size:
@@ -138,6 +148,7 @@ class Model:
             examples=self.examples,
             held_out=self.held_out,
             yolo_names=self.yolo_names,
+            card=self.card,
         )
         return model_bytes(header, self.generator)
 
@@ -369,7 +380,7 @@ def load(model: StrPath, device: DeviceLike = None, precision: str = "float32") 
     """Open a model. Loading never runs code.
 
     Args:
-        model: a model file, a run or its folder, or the name of a bundled model.
+        model: a model file, a run or its folder, the name of a bundled model, or `"hf://owner/name"`.
         device: such as `"cpu"` or `"cuda:1"`. Default: a GPU if there is one.
         precision: `"bfloat16"` paints faster, and nearly the same pixels. A device without it keeps float32.
 
@@ -379,4 +390,4 @@ def load(model: StrPath, device: DeviceLike = None, precision: str = "float32") 
     header, generator = read_model(find_model(Path(model)))
     generator.to(choose_device(device))
     recorded = header.classes, header.class_ids, header.examples, header.held_out, header.yolo_names
-    return Model(generator, *recorded, precision=precision)
+    return Model(generator, *recorded, header.card, precision)

@@ -25,6 +25,9 @@ class Discriminator(nn.Module):
     def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Logits:
         raise NotImplementedError
 
+    def download(self) -> None:
+        """Fetch what `build` will need, so that a missing network is reported before any slow work."""
+
 
 class DiscriminatorSettings(Settings):
     name: str  # in `registry.DISCRIMINATORS`

@@ -14,6 +14,7 @@ from boxpaint.nn.boxes import pool_boxes
 from boxpaint.nn.convolutions import Conv, DownConv
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.spectral import Embedding, Linear
+from boxpaint.pretrained import find_folder
 from boxpaint.size import Size
 
 _BINS = 4
@@ -33,6 +34,9 @@ class ProjectedSettings(DiscriminatorSettings):
 
     def build(self, size: Size, class_count: int) -> Discriminator:
         return ProjectedDiscriminator(self, size, class_count)
+
+    def download(self) -> None:
+        find_folder(self.network, _HINT)
 
 
 class Heads(nn.Module):

@@ -7,8 +7,8 @@ from torch import Tensor
 from boxpaint.models.base import Edit, Inputs
 from boxpaint.models.patch.layers import GRID, View
 from boxpaint.models.patch.networks import PatchNetworks
-from boxpaint.models.patch.painting import _round_boxes as round_boxes
 from boxpaint.models.patch.painting import paint_edit
+from boxpaint.models.patch.painting import round_boxes as round_boxes
 from boxpaint.models.patch.sketches import COMPONENTS, PROTOTYPES, is_ring
 from boxpaint.nn.basics import resize
 from boxpaint.nn.layout_batch import LayoutBatch

@@ -82,7 +82,7 @@ def paint_edit(networks: PatchNetworks, edit: Edit, layouts: LayoutBatch, inputs
         result = torch.cat([pixels * holes, holes], 1)
     if len(layouts.slots):
         with as_given(pixels):
-            labels, seen = layouts.pack(layouts.labels), _round_boxes(pixels, layouts)
+            labels, seen = layouts.pack(layouts.labels), round_boxes(pixels, layouts)
             looks = in_parts(networks.sketches.looks, labels, boxes, inputs.objects, seen)
         for tile, layer in _layers(networks, pixels, view, layouts, looks):
             opaque = F.pad(layer.colours, (0, 0, 0, 0, 0, 1), value=1)
@@ -142,7 +142,7 @@ def _sketches(networks: PatchNetworks, tile: Tile, looks: Tensor) -> Tensor:
     return in_parts(networks.sketches, tile.layouts.pack(tile.layouts.labels), looks[tile.objects])
 
 
-def _round_boxes(pixels: Tensor, layouts: LayoutBatch) -> Tensor:
+def round_boxes(pixels: Tensor, layouts: LayoutBatch) -> Tensor:
     """What one picture shows where its objects' sketches lie: [N, 3, SIDE, SIDE]."""
     starts, ends = layouts.pack(layouts.boxes).split(2, 1)
     scales = torch.diag_embed((ends - starts) * (1 + 2 * GROWTH))
