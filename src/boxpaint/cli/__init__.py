@@ -17,6 +17,7 @@ from boxpaint.cli.evaluate import evaluate
 from boxpaint.cli.export import export
 from boxpaint.cli.generate import generate
 from boxpaint.cli.import_checkpoint import import_checkpoint
+from boxpaint.cli.info import info
 from boxpaint.cli.study import study, tally
 from boxpaint.cli.synthesize import synthesize
 from boxpaint.cli.train import train
@@ -54,6 +55,7 @@ for command in (
     compare,
     study,
     tally,
+    info,
     export,
 ):
     app.command(cls=Command)(command)

@@ -1,6 +1,5 @@
 """Options of the commands that run a network."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +7,12 @@ import typer
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.registry import PRESETS
+from boxpaint.runtime.values import parse_value
 
-Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, a run's folder, cells or chess.")]
+Model = Annotated[
+    Path,
+    typer.Argument(metavar="MODEL", help="A model file, a run's folder, hf://owner/name, cells or chess."),
+]
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="cpu, cuda, cuda:1 or mps. Default: a GPU if there is one.")
 ]
@@ -29,14 +32,10 @@ Changes = Annotated[
 
 
 def parse_changes(changes: list[str] | None) -> dict[str, Any]:
-    """A value is JSON, or else text."""
     settings = {}
     for change in changes or []:
         name, equals, value = change.partition("=")
         if not equals:
             raise BoxpaintError(f"--set {change}: give KEY=VALUE, such as --set generator.width=32.")
-        try:
-            settings[name.strip()] = json.loads(value)
-        except ValueError:
-            settings[name.strip()] = value
+        settings[name.strip()] = parse_value(value)
     return settings

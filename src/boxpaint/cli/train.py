@@ -7,7 +7,7 @@ import typer
 
 import boxpaint
 from boxpaint.cli.options import Benchmark, Data, Drop, Images, Keep, Rename
-from boxpaint.cli.run_options import Changes, Device, Minutes, Preset, Seed, Steps, parse_changes
+from boxpaint.cli.run_options import Changes, Device, Minutes, Preset, Steps, parse_changes
 
 
 def train(
@@ -17,9 +17,15 @@ def train(
     size: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels: 128, or 192x128.")] = None,
     minutes: Minutes = None,
     steps: Steps = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, typer.Option(metavar="S", help="The source of all that is random. Default: 0.")
+    ] = None,
     from_model: Annotated[
         Path | None, typer.Option("--from", metavar="MODEL", help="Fine-tune this model.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.yaml", help="A preset and settings, which the other options override."),
     ] = None,
     changes: Changes = None,
     images: Images = None,
@@ -35,7 +41,7 @@ def train(
         bool, typer.Option("--compile", help="Use torch.compile and CUDA graphs. Starting takes minutes.")
     ] = False,
 ) -> None:
-    """Train a model on boxed pictures. The same command again resumes it."""
+    """Train a model on boxed pictures. The same command again resumes it, and a larger budget extends it."""
     settings = parse_changes(changes)
     boxpaint.train(
         boxpaint.read_dataset(data, images=images, benchmark=benchmark, keep=keep, drop=drop, rename=rename),
@@ -46,6 +52,7 @@ def train(
         steps=steps,
         seed=seed,
         from_model=from_model,
+        config=config,
         settings=settings,
         device=device,
         accumulate=accumulate,

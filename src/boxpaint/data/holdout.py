@@ -47,7 +47,7 @@ def with_validation(dataset: Dataset, held_out: Collection[str] | None = None) -
     held_out = choose_held_out(dataset) if held_out is None else held_out
     if held_out and "val" not in _without_copies(dataset, splits):
         train = splits["train"]
-        if (held := np.isin(_digests(train), list(held_out))).any():
+        if (held := np.isin(picture_digests(train), list(held_out))).any():
             say(f"There is no validation split: holding out {held.sum():,} of {len(train):,} pictures.")
             splits |= {"train": train.where(~held), "val": train.where(held)}
     return without_copies(replace(dataset, splits=splits))
@@ -68,7 +68,7 @@ def choose_held_out(dataset: Dataset) -> list[str]:
     train = splits["train"]
     if len(train) < _ONE_IN or "val" in _without_copies(dataset, splits):
         return []
-    digests, ranks = np.unique(_digests(train), return_inverse=True)
+    digests, ranks = np.unique(picture_digests(train), return_inverse=True)
     count = digests.searchsorted(f"{256**_DIGEST_BYTES // _ONE_IN:0{2 * _DIGEST_BYTES}x}")
     # One picture of every class stays, or the model would have a class that it never saw.
     needed = np.full(len(train.classes), -1)
@@ -88,21 +88,21 @@ def held_out_by_position(dataset: Dataset) -> list[str]:
     owners = np.repeat(np.arange(len(train)), np.diff(train.offsets))
     needed = owners[np.unique(train.labels, return_index=True)[1]]
     held = order[~np.isin(order, needed)][: min(len(train) // _ONE_IN, _MOST)]
-    return sorted(_digests(train)[held].tolist())
+    return sorted(picture_digests(train)[held].tolist())
 
 
 def held_out_by(model: Trained, dataset: Dataset) -> list[str] | None:
     """Those of the dataset's training pictures that the model held out, or None if there are none."""
     splits = _training_splits(dataset)
     if model.held_out is not None:
-        present = _digests(splits["train"]).tolist() if model.held_out else []
+        present = picture_digests(splits["train"]).tolist() if model.held_out else []
         return sorted(set(model.held_out).intersection(present)) or None
     if "val" in splits:
         return None
     # A version 1 model lists no digests, but its examples are layouts of its validation pictures. Where the
     # pictures have since moved, those few are all that is known to have been held out.
     train, by_position = splits["train"], held_out_by_position(dataset)
-    digests = _digests(train)
+    digests = picture_digests(train)
     shown = [
         set(digests[_pictures_with(layout, train)].tolist()) for layout in model.examples if layout.objects
     ]
@@ -123,7 +123,7 @@ def _training_splits(dataset: Dataset) -> dict[str, Split]:
     return dict(dataset.splits)
 
 
-def _digests(split: Split) -> NDArray[np.str_]:
+def picture_digests(split: Split) -> NDArray[np.str_]:
     return np.array([digest[:_DIGEST_BYTES].hex() for digest in file_digests(split.files)], np.str_)
 
 
@@ -138,7 +138,7 @@ def _without_copies(dataset: Dataset, splits: dict[str, Split]) -> dict[str, Spl
     for name, split in splits.items():
         others = np.concatenate([each for other, each in lengths.items() if other != name])
         is_copy = np.isin(lengths[name], others)
-        digests = _digests(split.where(is_copy)).tolist() if is_copy.any() else []
+        digests = picture_digests(split.where(is_copy)).tolist() if is_copy.any() else []
         is_copy[is_copy] = [digest in seen for digest in digests]
         seen.update(digests)
         if not is_copy.all():

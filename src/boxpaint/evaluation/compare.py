@@ -14,10 +14,9 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from boxpaint.errors import BoxpaintError, unknown_name
-from boxpaint.evaluation.result import aligned, number
+from boxpaint.evaluation.result import SCORE_PREFIXES, aligned, number
 from boxpaint.runtime.files import written_aside
 
-_SCORE_PREFIXES = "fd-", "adherence-"  # of what validation logs
 _AXES = {"seconds": ("minutes", 60), "pictures": ("pictures seen", 1)}
 _MOST_POINTS = 400
 
@@ -145,7 +144,7 @@ def compare_runs(runs: Sequence[Logged], metrics: Sequence[str] | None = None) -
     for name in metrics:
         if name not in logged:
             raise BoxpaintError(unknown_name("metric", name, logged))
-    scores = [name for name in logged if name.startswith(_SCORE_PREFIXES)]
+    scores = [name for name in logged if name.startswith(SCORE_PREFIXES)]
     return Comparison(groups, metrics or scores or [name for name in logged if "loss" in name] or ["step"])
 
 
@@ -156,7 +155,7 @@ def _settings(run: Logged) -> str:
         config = {
             name: value for name, value in record["config"].items() if name not in ("seed", "validation")
         }
-        return json.dumps([record["origin"], config], sort_keys=True)
+        return json.dumps([record["origin"], config, record.get("earlier_budgets", [])], sort_keys=True)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise BoxpaintError(
             f"{run.record_path}: is missing or damaged. RUN is a training run's folder."

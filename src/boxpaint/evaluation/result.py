@@ -1,5 +1,6 @@
 """What an evaluation gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from textwrap import shorten
 from typing import Any, Literal
@@ -9,6 +10,7 @@ from PIL import Image
 from boxpaint import markup
 from boxpaint.drawing import contact_sheet
 
+SCORE_PREFIXES = "fd-", "adherence-"  # of what validation logs
 _PRIOR_BOXES = 10
 
 
@@ -136,6 +138,6 @@ def number(value: float | None) -> str:
     return "-" if value is None else f"{value:.1f}" if abs(value) >= 100 else f"{value:.4f}"
 
 
-def aligned(rows: list[tuple[str, ...]]) -> str:
+def aligned(rows: Sequence[tuple[str, ...]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -21,7 +21,7 @@ from boxpaint.settings import Settings
 
 MODEL_NAME = "model.safetensors"
 BUNDLED = Path(__file__).parents[1] / "bundled"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _HEADER_KEY = "boxpaint"  # a single key, as safetensors writes several in an order that varies
 
 
@@ -58,6 +58,8 @@ def model_bytes(header: Header, generator: Generator) -> bytes:
     weights = {name: tensor.cpu().contiguous() for name, tensor in generator.state_dict().items()}
     # Leaving None out is safe only where it is the default, as it is throughout a layout.
     document = header.model_dump(mode="json", exclude_none=True) | {"crc32": _crc32(weights)}
+    if header.card is None:  # then the bytes stay as they were, and runs know a --from model by its bytes
+        document["format_version"] = 2
     document["generator"] = header.generator.model_dump(mode="json")
     return safetensors.torch.save(weights, {_HEADER_KEY: json.dumps(document, separators=(",", ":"))})
 

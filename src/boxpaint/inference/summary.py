@@ -21,7 +21,7 @@ class Summary:
             "classes": self._classes,
             "capabilities": self._settings.capabilities._asdict(),
             "generator": self._settings.model_dump(mode="json"),
-            "card": self._card and self._card.model_dump(mode="json"),
+            "card": self._card and self._card.model_dump(mode="json", exclude={"trained_on"}),
         }
 
     def as_html(self) -> str:

@@ -23,6 +23,7 @@ from boxpaint.registry import CURRICULA, DISCRIMINATORS, FAMILIES, OBJECTIVES
 from boxpaint.settings import Settings
 from boxpaint.training.objective import Objective, ObjectiveSettings
 
+BUDGETS = {"steps", "minutes"}
 _SECTIONS = {
     "generator": FAMILIES,
     "objective": OBJECTIVES,
@@ -62,6 +63,10 @@ class Config(Settings):
             )
         return self
 
+    @property
+    def budget(self) -> str:
+        return f"{self.steps:,} steps" if self.steps else f"{self.minutes:g} minutes"
+
     def objective_for(self, generator: Generator) -> Objective:
         return self.objective.build(generator, *filter(None, [self.discriminator]))
 
@@ -76,7 +81,7 @@ class Config(Settings):
     def changed(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with settings replaced, each named as in `flat`."""
         document = self.model_dump(mode="json")
-        if "steps" in changes or "minutes" in changes:
+        if BUDGETS & changes.keys():
             document.update(steps=None, minutes=None)
         known = set(flatten(document))
         for section, registry in _SECTIONS.items():

@@ -11,11 +11,13 @@ import torch
 from torch import Tensor
 
 from boxpaint.data.dataset import Dataset
-from boxpaint.drawing import save_sheet
 from boxpaint.errors import BoxpaintError
+from boxpaint.inference.card import Card
 from boxpaint.inference.model import Model
 from boxpaint.runtime import distributed
 from boxpaint.runtime.terminal import progress, say
+from boxpaint.training.callback import Callback, Update
+from boxpaint.training.card import record_scores
 from boxpaint.training.clock import Clock
 from boxpaint.training.run import Run, State
 from boxpaint.training.samples import SampleSheet, example_layouts
@@ -36,18 +38,19 @@ class Loop:
     trainer: Trainer
     sheet: SampleSheet
     held_out: list[str]
+    card: Card
     clock: Clock
+    callback: Callback | None = None
 
     def __post_init__(self) -> None:
         self.config, self.objective = self.trainer.config, self.trainer.objective
         self._examples = example_layouts(self.dataset.splits["train"])
-        self._saved = self.clock
+        self._saved, self._board = self.clock, Board(self.run.board_folder, self.clock.step)
         self._latest: tuple[int, Model] | None = None  # a step's snapshot serves all who ask
 
     def train(self, compiling: bool = False) -> None:
         """Train until the budget is spent or a signal asks to stop, and save."""
         validation = Validation(self.run, self.config, self.dataset, self.trainer.batches.device)
-        board = Board(self.run.board_folder, self.clock.step)
         if compiling:
             self.trainer.compile()
         with (
@@ -75,11 +78,12 @@ class Loop:
                         entry |= validation.check(self.clock, self._snapshot)
                     if saving:
                         entry |= distributed.on_rank_zero(self._check_health)
-                    distributed.on_rank_zero(partial(self.run.append_log, entry, board))
-                if saving:
-                    distributed.on_rank_zero(self._save_state)
-                    self._saved = self.clock
-                    distributed.on_rank_zero(self.publish)
+                    distributed.on_rank_zero(partial(self.run.append_log, entry, self._board))
+                    if saving:
+                        distributed.on_rank_zero(self._save)
+                        self._saved = self.clock  # on the other ranks too
+                    if self.callback is not None:
+                        distributed.on_rank_zero(partial(self._call_back, self.callback, entry))
                 rate = self.clock.step * self.config.batch_size / self.clock.seconds
                 bar.update(
                     self.clock.progress, f"step {self.clock.step:,}, {rate:.1f} pictures/s{validation.note}"
@@ -92,9 +96,25 @@ class Loop:
 
     def publish(self) -> None:
         """Write the model and its sheet of samples."""
-        model = self._snapshot()
+        model, step = self._snapshot(), self.clock.step
+        record_scores(model, next((each for each in self.run.log() if each["step"] == step), {}))
         model.save(self.run.model_path)
-        save_sheet(self.sheet.draw(model), self.run.sheet_path(self.clock.step))
+        self.run.write_sheet(step, self.sheet.draw(model), self._board)
+
+    def _save(self) -> None:
+        self._save_state()
+        self._saved = self.clock
+        self.publish()
+
+    def _call_back(self, callback: Callback, entry: dict[str, float]) -> None:
+        step, is_saved = self.clock.step, self._saved == self.clock
+        saved = (self._snapshot(), self.run.sheet_path(step)) if is_saved else (None, None)
+        try:
+            callback(Update(self.run, step, entry, *saved))
+        except Exception:  # a tracker that has lost its connection must cost no training
+            if not is_saved:
+                self._save()
+            raise
 
     def _check_health(self) -> dict[str, float]:
         health = self.trainer.health(self._snapshot())
@@ -110,8 +130,9 @@ class Loop:
     def _snapshot(self) -> Model:
         if self._latest is None or self._latest[0] != self.clock.step:
             data, generator = self.dataset, self.trainer.snapshot()
+            card = self.card.model_copy(update={"steps": self.clock.step})
             model = Model(
-                generator, data.classes, data.class_ids, self._examples, self.held_out, data.yolo_names
+                generator, data.classes, data.class_ids, self._examples, self.held_out, data.yolo_names, card
             )
             self._latest = self.clock.step, model
         return self._latest[1]
@@ -135,7 +156,7 @@ class Loop:
             "pictures": self.clock.step * self.config.batch_size,
             "seconds": round(self.clock.seconds, 2),
             "progress": self.clock.progress,
-            "blur": self.config.curriculum.strength(self.clock.progress),
+            "blur": self.config.curriculum.strength(self.clock.furthest),
             **{name: values.mean().item() for name, values in losses.items()},
         }
 

@@ -17,11 +17,18 @@ from boxpaint.inference.model import Model
 from boxpaint.registry import PRESETS
 from boxpaint.runtime import distributed
 from boxpaint.size import MAX_CANVAS_SIDE, parse_size
-from boxpaint.training.config import Config, flatten
-from boxpaint.training.run import Provenance, RunRecord
+from boxpaint.training.clock import Clock
+from boxpaint.training.config import BUDGETS, Config, flatten
+from boxpaint.training.run import FORMAT_VERSION, Provenance, RunRecord
 
 # The bundled model of earlier releases. A run that fine-tunes it has its weights, and needs it no more.
 _EARLIER_CELLS = "201593f56f6528668e0c63ca11c544c008f86e4d43d2a8cbf4e6851eef11a040"
+
+
+def overlaid(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Both sets of settings. A budget in `over` replaces one in `under`, whatever their units."""
+    replaced = BUDGETS if BUDGETS & over.keys() else ()
+    return {name: value for name, value in under.items() if name not in replaced} | dict(over)
 
 
 def resolve(
@@ -61,20 +68,43 @@ def config_to_run(
     asked: Mapping[str, Any],
     resolved: Callable[[], Config],
 ) -> Config:
-    """The `resolved` settings for a new run, or the stored ones if this command resumes it.
+    """The `resolved` settings for a new run, or the stored ones, with any budget that is asked for.
 
     The same command resumes even where the preset has since come out differently, as on another device.
     """
     if stored is None:
         return resolved()
-    config, same_names = stored.config, stored.asked.keys() == asked.keys()
+    config, names = stored.config, set(stored.asked)
+    if budget := {name: asked[name] for name in BUDGETS & asked.keys()}:
+        config, names = config.changed(budget), names - BUDGETS | budget.keys()
     if stored.origin.preset != preset:
         raise _another_run(folder, ["another preset"])
-    if same_names and config.changed(_with_parsed_size(asked)) == config:
+    if names == asked.keys() and config.changed(_with_parsed_size(asked)) == config:
         return config
     if differences := _differences(config.flat(), resolved().flat()):
         raise _another_run(folder, differences)
     return config
+
+
+def extended(folder: Path, stored: RunRecord, given: RunRecord, clock: Clock) -> RunRecord:
+    """The stored record with the `given` budget, which must leave more to do than the stored one."""
+    old, new = stored.config, given.config
+    before, after = (clock.against(each.steps, each.minutes).progress for each in (old, new))
+    if clock.step and after >= before:
+        raise BoxpaintError(
+            f"{folder}: holds a run of {old.budget}, which has taken {clock.step:,} steps in "
+            f"{clock.seconds / 60:.1f} minutes. A budget counts from the start of the run, so "
+            f"{new.budget} would not extend it. Give more, or choose another --out."
+        )
+    budgets = stored.earlier_budgets + (old.budget,) * (clock.step > 0)
+    return stored.model_copy(
+        update={
+            "format_version": FORMAT_VERSION,
+            "asked": given.asked,
+            "config": new,
+            "earlier_budgets": budgets,
+        }
+    )
 
 
 def require_same_origin(folder: Path, stored: Provenance, given: Provenance) -> None:

@@ -10,8 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from PIL import Image
 from pydantic import ValidationError
 
+from boxpaint import markup
+from boxpaint.drawing import save_sheet
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.inference.file import MODEL_NAME, read_model
 from boxpaint.runtime.files import (
@@ -26,7 +29,7 @@ from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config
 from boxpaint.training.tensorboard import Board
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Provenance(Settings):
@@ -43,6 +46,7 @@ class RunRecord(Settings):
     asked: dict[str, Any]  # the settings that the command named
     config: Config
     held_out: list[str] | None = None  # digests of the pictures kept for validation; None in version 1
+    earlier_budgets: tuple[str, ...] = ()  # of a run that was made longer, such as "5 minutes"
 
 
 class State(NamedTuple):
@@ -67,6 +71,15 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
+
+    def _repr_html_(self) -> str:
+        last, sheets = self.log()[-1:], sorted(self.sheet_path(0).parent.glob("step-*.png"))
+        done = [f"step {each['step']:,}, {each['seconds'] / 60:.1f} minutes" for each in last]
+        parts = [markup.text("p", ": ".join([str(self.folder), *done]))]
+        for path in sheets[-1:]:
+            with Image.open(path) as sheet:
+                parts.append(markup.picture(sheet))
+        return "".join(parts)
 
     def sheet_path(self, step: int) -> Path:
         return self.folder / "samples" / f"step-{step:08}.png"
@@ -94,6 +107,11 @@ class Run:
         if board.is_installed:
             _append(board.path, board.records(entry))
 
+    def write_sheet(self, step: int, sheet: Image.Image, board: Board) -> None:
+        save_sheet(sheet, path := self.sheet_path(step))
+        if board.is_installed:
+            _append(board.path, board.sheet_records(step, path.read_bytes(), sheet.size))
+
     def read_record(self) -> RunRecord | None:
         """The record of the run that is here, or None if the folder is free for a new one."""
         if not self.record_path.is_file():
@@ -103,10 +121,15 @@ class Run:
             document = json.loads(self.record_path.read_bytes())
             require_known_version(self.record_path, document["format_version"], FORMAT_VERSION)
             return RunRecord.model_validate(document)
-        except (ValueError, KeyError, TypeError) as error:
-            cause = f" ({explain(error)})" if isinstance(error, ValidationError) else ""
+        except ValidationError as error:
             raise BoxpaintError(
-                f"{self.record_path}: is not the record of a Boxpaint run{cause}. Choose another --out."
+                f"{self.record_path}: has settings that cannot be read ({explain(error)}). If the run uses "
+                "parts from outside Boxpaint, first import the code that registers them. "
+                "Otherwise choose another --out."
+            ) from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise BoxpaintError(
+                f"{self.record_path}: is not the record of a Boxpaint run. Choose another --out."
             ) from error
 
     def read_state(self) -> State | None:
@@ -152,8 +175,17 @@ class Run:
     def begin(self, record: RunRecord, step: int) -> None:
         """Get ready to train on from `step`, clearing what a killed process wrote after its last save."""
         if not self.record_path.exists():
-            write_whole(self.record_path, record.model_dump_json(indent=2).encode() + b"\n")
+            self._write_record(record)
         write_whole(self._log_path, b"".join(_line(entry) for entry in self.log() if entry["step"] <= step))
+
+    def extend(self, record: RunRecord, clock: Clock) -> None:
+        """Take on a larger budget. A longer run can end up worse, so a finished model is kept."""
+        if clock.progress >= 1 and self.is_published(clock.step):
+            write_whole(self.folder / f"step-{clock.step:08}.safetensors", self.model_path.read_bytes())
+        self._write_record(record)
+
+    def _write_record(self, record: RunRecord) -> None:
+        write_whole(self.record_path, record.model_dump_json(indent=2).encode() + b"\n")
 
 
 def _append(path: Path, content: bytes) -> None:

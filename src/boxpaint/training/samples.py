@@ -15,7 +15,6 @@ from boxpaint.formats.records import Record
 from boxpaint.inference.model import Model
 from boxpaint.layout import Box, Layout, Object
 from boxpaint.models.base import FamilySettings
-from boxpaint.size import MIN_SIDE, Size
 
 _LAYOUTS, _FULL_SIZE_LAYOUTS = 12, 4
 _CLOSE_UPS, _CLOSE_UP_SIDE = 15, 116
@@ -30,10 +29,7 @@ class SampleSheet:
         records = _spread_over(split, _FULL_SIZE_LAYOUTS if self._is_full_size else _LAYOUTS)
         self.layouts = [record.layout for record in records]
         sizes = [
-            Size(*record.size).scaled(max(max(settings.size) / max(record.size), MIN_SIDE / min(record.size)))
-            if self._is_full_size
-            else settings.size
-            for record in records
+            settings.size_for(record.size) if self._is_full_size else settings.size for record in records
         ]
         self._real = [
             Transform(size).picture(open_rgb(record.path, record.levels))

@@ -1,4 +1,4 @@
-"""A copy of the log for TensorBoard, written if TensorBoard is installed."""
+"""A copy of the log and the sample sheets for TensorBoard, written if TensorBoard is installed."""
 
 import time
 from importlib import import_module
@@ -22,10 +22,18 @@ class Board:
 
     def records(self, entry: dict[str, float]) -> bytes:
         """What to append to `path` for an entry of the log."""
+        scalars = [{"tag": name, "simple_value": value} for name, value in entry.items() if name != "step"]
+        return self._records(int(entry["step"]), scalars)
+
+    def sheet_records(self, step: int, png: bytes, size: tuple[int, int]) -> bytes:
+        """What to append to `path` for a sample sheet."""
+        image = {"width": size[0], "height": size[1], "colorspace": 3, "encoded_image_string": png}
+        return self._records(step, [{"tag": "samples", "image": image}])
+
+    def _records(self, step: int, values: list[dict[str, Any]]) -> bytes:
         event = import_module("tensorboard.compat.proto.event_pb2").Event
         writer = import_module("tensorboard.summary.writer.record_writer").RecordWriter(content := BytesIO())
-        scalars = [{"tag": name, "simple_value": value} for name, value in entry.items() if name != "step"]
-        for fields in *self._opening, {"step": entry["step"], "summary": {"value": scalars}}:
+        for fields in *self._opening, {"step": step, "summary": {"value": values}}:
             writer.write(event(wall_time=time.time(), **fields).SerializeToString())
         self._opening = []
         return content.getvalue()

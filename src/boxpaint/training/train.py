@@ -1,8 +1,9 @@
 """`boxpaint.train`: put a run together, new or resumed, and hand it to the loop."""
 
 import hashlib
-from collections.abc import Mapping
-from contextlib import ExitStack
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,19 +16,27 @@ from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
 from boxpaint.inference.file import find_model
 from boxpaint.inference.model import Model, load
+from boxpaint.models.base import FamilySettings
+from boxpaint.models.lama.generator import LamaSettings
+from boxpaint.registry import PRESETS
 from boxpaint.runtime import distributed
 from boxpaint.runtime.devices import DeviceLike, out_of_memory_advice
 from boxpaint.runtime.files import StrPath, locked
 from boxpaint.runtime.terminal import say
 from boxpaint.size import SizeLike
+from boxpaint.training.callback import Callback
+from boxpaint.training.card import card_for
 from boxpaint.training.choice import choose_preset, shrinking_remark
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config, flatten
+from boxpaint.training.config_file import ConfigFile, read_config
 from boxpaint.training.loop import Loop
 from boxpaint.training.preflight import require_agreement_with_cpu
 from boxpaint.training.request import (
     config_to_run,
     data_digest,
+    extended,
+    overlaid,
     require_micro_batches_fit,
     require_ranks_agree,
     require_same_origin,
@@ -50,9 +59,11 @@ def train(
     size: SizeLike | None = None,
     minutes: float | None = None,
     steps: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     from_model: Model | StrPath | None = None,
+    config: StrPath | None = None,
     settings: Mapping[str, Any] | None = None,
+    callback: Callback | None = None,
     device: DeviceLike = None,
     accumulate: int = 1,
     compile: bool = False,
@@ -65,10 +76,14 @@ def train(
         preset: a name in `boxpaint.registry.PRESETS`. Default: `fast` if a size is given; otherwise
             `patch` or `fast`, whichever suits the boxes.
         size: `128`, `"192x128"` or `(192, 128)`. Default: the preset's.
-        minutes, steps: the budget; give one at most. Default: the preset's.
-        seed: the source of all that is random.
+        minutes, steps: the budget; give one at most. Default: the preset's. It counts from the start of the
+            run, so a larger one than before trains that run for longer.
+        seed: the source of all that is random. Default: 0.
         from_model: a model to fine-tune, or its file or run. Its classes are matched by name.
+        config: a YAML file of a preset and settings, or a run's `config.json`. Other arguments override it.
         settings: changes to the preset, such as `{"generator.width": 32}`.
+        callback: called with an `Update` for each entry of the log, on rank 0. If it raises, the run is saved
+            and stops.
         device: such as `"cpu"` or `"cuda:1"`. Default: a GPU if there is one.
         accumulate: take each batch in so many micro-batches, to need less memory. It may differ on resuming.
         compile: use torch.compile, which takes minutes at each start, and on one GPU CUDA graphs.
@@ -76,6 +91,7 @@ def train(
     Returns:
         The run, which `boxpaint.load` opens.
     """
+    file = ConfigFile(None, {}) if config is None else read_config(Path(config).expanduser())
     run, device = Run(out), distributed.init(device)
     stored = distributed.on_rank_zero(run.read_record)
     distributed.all_gather(lambda: require_agreement_with_cpu(device))
@@ -93,21 +109,23 @@ def train(
 
     named = {"generator.size": size, "minutes": minutes, "steps": steps, "seed": seed}
     asked = {name: value for name, value in named.items() if value is not None} | flatten(settings or {})
-    preset = preset or _default_preset(split, asked, stored, source)
-    config = config_to_run(
-        run.folder, stored, preset, asked, lambda: resolve(preset, asked, split, device, source)
-    )
-    config.curriculum.check(dataset.classes)
-    require_micro_batches_fit(split, config, accumulate)
-    if remark := shrinking_remark(split, config.generator.size):
+    asked = overlaid({"seed": 0} | file.settings, asked)
+    preset = preset or file.preset or _default_preset(split, asked, stored, source)
+    with _naming(config):
+        chosen = config_to_run(
+            run.folder, stored, preset, asked, lambda: resolve(preset, asked, split, device, source)
+        )
+        chosen.curriculum.check(dataset.classes)
+    require_micro_batches_fit(split, chosen, accumulate)
+    if remark := shrinking_remark(split, chosen.generator.size):
         say(remark)
-    batches = config.generator.batches(split, config.batch_size, config.mirror, config.seed, device)
+    batches = chosen.generator.batches(split, chosen.batch_size, chosen.mirror, chosen.seed, device)
     record = RunRecord(
         origin=Provenance(
             preset=preset, data=data_digest(dataset, batches.key), from_model=_digest(from_model)
         ),
-        asked={name: value for name, value in config.flat().items() if name in asked},
-        config=config,
+        asked={name: value for name, value in chosen.flat().items() if name in asked},
+        config=chosen,
         held_out=held_out,
     )
     require_ranks_agree(record)
@@ -117,21 +135,22 @@ def train(
     with ExitStack() as held:
         take_over = partial(distributed.on_rank_zero, lambda: _take_over(run, stored, record, held))
         state = take_over() if stored else None
-        clock = state.clock if state else Clock()
+        clock = state.clock.against(chosen.steps, chosen.minutes) if state else Clock()
         if clock.progress >= 1:
-            say(f"{run.folder} has already finished its {clock.step:,} steps.")
+            say(f"{run.folder} has already finished its {clock.step:,} steps. A larger budget extends it.")
         if clock.progress < 1 or not distributed.on_rank_zero(lambda: run.is_published(clock.step)):
             objective = build_objective(
-                config, dataset.classes, device, *(() if state else (source, batches))
+                chosen, dataset.classes, device, *(() if state else (source, batches))
             )
-            sheet = SampleSheet(dataset, config.generator)
+            sheet = SampleSheet(dataset, chosen.generator)
             if state:
                 objective.load_state_dict(state.objective)
             if not stored:  # a new folder is made only once nothing more can be refused
                 take_over()
-            loop = Loop(run, dataset, Trainer(config, batches, objective, accumulate), sheet, held_out, clock)
+            trainer, card = Trainer(chosen, batches, objective, accumulate), card_for(record, dataset, source)
+            loop = Loop(run, dataset, trainer, sheet, held_out, card, clock, callback)
             if clock.progress < 1:
-                say(_plan(preset, config, device, clock))
+                say(_plan(preset, chosen, device, clock))
                 _train_or_discard(loop, compile)
             else:
                 distributed.on_rank_zero(loop.publish)
@@ -145,14 +164,34 @@ def _default_preset(
     split: Split, asked: Mapping[str, Any], stored: RunRecord | None, source: Model | None
 ) -> str:
     if stored is not None:  # whatever the data would get today
-        return "patch" if stored.origin.preset == "patch" else "fast"
+        return stored.origin.preset
     if source is not None:
-        return "patch" if source.family == "patch" else "fast"
+        return _preset_for(source.generator.settings)
     if "generator.size" in asked:
         return "fast"
     preset, reason = choose_preset(split)
     say(f"Choosing preset {preset}: {reason}.")
     return preset
+
+
+def _preset_for(generator: FamilySettings) -> str:
+    """The one named after its family. LAMA's are the papers' recipes, which nobody gets unasked."""
+    return (
+        generator.family
+        if generator.family in PRESETS and not isinstance(generator, LamaSettings)
+        else "fast"
+    )
+
+
+@contextmanager
+def _naming(file: StrPath | None) -> Iterator[None]:
+    """A fault in the settings may lie in their file."""
+    try:
+        yield
+    except BoxpaintError as error:
+        if file is None:
+            raise
+        raise BoxpaintError(f"with the settings of {os.fspath(file)}: {error}") from error
 
 
 def _train_or_discard(loop: Loop, compile: bool) -> None:
@@ -170,7 +209,10 @@ def _take_over(run: Run, stored: RunRecord | None, record: RunRecord, held: Exit
     if run.read_record() != stored:
         raise BoxpaintError(f"{run.folder}: another process has just trained here. Choose another --out.")
     state = run.read_state()
-    run.begin(record, state.clock.step if state else 0)
+    clock = state.clock if state else Clock()
+    if stored and stored.config != record.config:
+        run.extend(extended(run.folder, stored, record, clock), clock)
+    run.begin(record, clock.step)
     return state
 
 
@@ -182,9 +224,8 @@ def _digest(model: Model | StrPath | None) -> str | None:
 
 
 def _plan(preset: str, config: Config, device: torch.device, clock: Clock) -> str:
-    budget = f"{config.steps:,} steps" if config.steps else f"{config.minutes:g} minutes"
     where = f"{distributed.world_size()} ranks ({device.type})" if distributed.world_size() > 1 else device
-    plan = f"preset {preset} at {config.generator.size} on {where} for {budget}"
+    plan = f"preset {preset} at {config.generator.size} on {where} for {config.budget}"
     return (
         f"Resuming {plan}, from step {clock.step:,} ({clock.progress:.0%})."
         if clock.step

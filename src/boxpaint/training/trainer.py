@@ -61,7 +61,7 @@ class Trainer:
         random = self._random("step", clock.step, *[rank] * (rank > 0))
         for index in range(rank * self.accumulate, (rank + 1) * self.accumulate):
             images, layouts, extra = self._micro_batch(clock.step, index)
-            images, layouts = self.config.curriculum.ease(images, layouts, classes, clock.progress, random)
+            images, layouts = self.config.curriculum.ease(images, layouts, classes, clock.furthest, random)
             micro_batches.append(Batch(images, layouts, extra))
         return self.objective.step(micro_batches, clock, random)
 

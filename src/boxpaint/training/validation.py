@@ -25,6 +25,7 @@ from boxpaint.runtime import distributed
 from boxpaint.runtime.cache import scratch_folder
 from boxpaint.runtime.files import write_whole
 from boxpaint.runtime.terminal import say
+from boxpaint.training.card import record_scores
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config
 from boxpaint.training.run import Run
@@ -84,7 +85,8 @@ class Validation:
         self._timer = ValidationTimer(self._settings.share, start_seconds, len(sizes) * steps_a_picture + 3)
         for entry in distributed.on_rank_zero(run.log):
             if "validation_seconds" in entry:
-                self._timer.record(entry["progress"], entry["validation_seconds"])
+                then = Clock(int(entry["step"]), entry["seconds"]).against(config.steps, config.minutes)
+                self._timer.record(then.progress, entry["validation_seconds"])
         if self._is_on and len(sizes) < 2:
             self._turn_off("the dataset has fewer than two validation pictures.")
         elif self._is_on and not all(distributed.all_gather(lambda: is_at_hand(self._settings.network))):
@@ -156,6 +158,7 @@ class Validation:
             pass
         if not all(each.isfinite().all() for each in model.weights().values()):
             return False
+        record_scores(model, scores)
         model.save(self._run.best_path)
         write_whole(record, json.dumps({"step": step} | scores).encode() + b"\n")
         return True
