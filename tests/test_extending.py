@@ -1,5 +1,6 @@
-"""A family, an objective and a loss term from outside the package do all that Boxpaint's own do."""
+"""A family, an objective, a loss term, a curriculum and a metric from outside do all that Boxpaint's own do."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -13,12 +14,16 @@ from torch import nn
 
 import boxpaint
 from boxpaint import BoxpaintError
+from boxpaint.curricula.base import Curriculum
 from boxpaint.data.batches import WholePictures
 from boxpaint.data.pixels import load_pixels
+from boxpaint.evaluation.metrics.base import Metric
+from boxpaint.evaluation.report import write_report
+from boxpaint.evaluation.result import Score
 from boxpaint.inference.exporting import export_onnx
 from boxpaint.models.base import FamilySettings, Generator, Output
 from boxpaint.nn.boxes import cover
-from boxpaint.registry import FAMILIES, LOSS_TERMS, OBJECTIVES, PRESETS
+from boxpaint.registry import CURRICULA, FAMILIES, LOSS_TERMS, METRICS, OBJECTIVES, PRESETS
 from boxpaint.size import Size
 from boxpaint.training.config import Config
 from boxpaint.training.gan.losses.base import LossTerm
@@ -107,6 +112,21 @@ class Brightness(LossTerm):
         return (seen.output.images.mean() - self.wanted).square()
 
 
+class Grain(Curriculum):
+    deviation: float = 0.3
+
+    def ease(self, images, layouts, classes, progress, random):
+        noise = torch.randn(images.shape, generator=random)
+        return images + self.strength(progress) * self.deviation * noise, layouts
+
+
+def redness(scoring):
+    generated, real = (
+        np.stack(list(each))[..., 0].mean(dtype="f4") for each in (scoring.generated, scoring.real)
+    )
+    return [Score("red", generated, real, "higher")]
+
+
 def flat_preset(size, split, device):
     return Config(
         steps=1,
@@ -122,6 +142,8 @@ def registered(monkeypatch):
     monkeypatch.setitem(FAMILIES, "flat", FlatSettings)
     monkeypatch.setitem(OBJECTIVES, "regression", RegressionSettings)
     monkeypatch.setitem(LOSS_TERMS, "brightness", Brightness)
+    monkeypatch.setitem(CURRICULA, "grain", Grain)
+    monkeypatch.setitem(METRICS, "Red", Metric(redness))
     monkeypatch.setitem(PRESETS, "flat", flat_preset)
 
 
@@ -129,6 +151,7 @@ FLAT = {"generator": {"family": "flat", "tint": None}, "colour_start": False}
 NO_DISCRIMINATOR = {"batch_size": 3, "validation.share": 0, "objective.name": "regression"}
 RUNS = {
     "a preset": {"preset": "flat", "device": "cpu", "settings": {"curriculum.name": "objblur"}},
+    "a curriculum": {"preset": "flat", "settings": {"curriculum": {"name": "grain", "deviation": 2}}},
     "another objective under fast": tiny.TRAINING | {"settings": FLAT | NO_DISCRIMINATOR},
     "a family and a term in the GAN": tiny.training(**FLAT, objective__brightness_weight=2),
     "a term for LAMA": tiny.training(objective__brightness_weight=2),
@@ -173,7 +196,7 @@ def test_a_new_family_learns_paints_fine_tunes_and_is_scored(scenes, tmp_path):
     one, again, other = (model.generate(model.examples[:1], seed)[0] for seed in (0, 0, 1))
     assert (one.size, one == again, one == other) == ((32, 32), True, False)
 
-    options = {"steps": 1, "from_model": model, "preset": "flat", "settings": {"objective.rate": 1e-9}}
+    options = {"steps": 1, "from_model": model, "settings": {"objective.rate": 1e-9}}
     tuned = boxpaint.load(boxpaint.train(scenes, tmp_path / "tuned", **options), "cpu")
     torch.testing.assert_close(tuned.generator.classes, model.generator.classes)
 
@@ -191,6 +214,38 @@ def test_a_model_of_an_unregistered_family_is_explained(tmp_path, monkeypatch):
     monkeypatch.delitem(FAMILIES, "flat")
     with pytest.raises(BoxpaintError, match=r"model: is of the family 'flat'.*code that registers"):
         boxpaint.load(tmp_path / "model")
+
+
+def test_a_family_that_reads_like_a_module_is_not_imported(tmp_path):
+    boxpaint.Model(FlatSettings(family="this:s", size=(32, 32)).build(1), ["a"], {}).save(tmp_path / "model")
+    with pytest.raises(BoxpaintError, match="is of the family 'this:s'"):
+        boxpaint.load(tmp_path / "model")
+    assert "this" not in sys.modules
+
+
+def test_a_new_curriculum_is_trained_on_and_its_run_needs_it(scenes, tmp_path, monkeypatch):
+    def train(name, **settings):
+        return boxpaint.train(scenes, tmp_path / name, preset="flat", settings={"curriculum": settings})
+
+    plain, grainy = train("plain"), train("grainy", name="grain", deviation=3)
+    assert grainy.log()[0]["squared_loss"] - plain.log()[0]["squared_loss"] == pytest.approx(9, rel=0.1)
+    monkeypatch.delitem(CURRICULA, "grain")
+    assert boxpaint.load(grainy).card.curriculum == "grain"
+    with pytest.raises(
+        BoxpaintError, match=r"config\.json: .*unknown curriculum 'grain'.*code that registers"
+    ):
+        train("grainy")
+
+
+def test_a_new_metric_scores_a_function_and_is_reported(scenes, tmp_path):
+    def paint(layouts):
+        return np.full((len(layouts), 40, 48, 3), (200, 0, 0), np.uint8)
+
+    result = boxpaint.evaluate(paint, scenes, metrics=["Red"], split="train")
+    stored = json.loads(json.dumps(result.as_json()))
+    assert (stored["scores"], stored["size"], stored["source"]) == ({"red": 200}, "48x40", "a function")
+    write_report(result, tmp_path / "report.html")
+    assert "generated 200.0" in (tmp_path / "report.html").read_text()
 
 
 def test_listing_the_tables_needs_no_torch():

@@ -33,7 +33,8 @@ def test_a_finished_run_has_its_files_and_is_left_alone_by_its_command(scenes, f
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"steps": 7}, "steps is 6, not 7"),
+        ({"steps": None}, "steps is 6, not null"),
+        ({"steps": 7, "seed": 1}, "seed is 0, not 1"),
         ({"seed": 1}, "seed is 0, not 1"),
         ({"size": 48}, "generator.size"),
         ({"preset": "lama"}, "another preset"),

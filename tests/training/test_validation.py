@@ -36,7 +36,7 @@ def test_validation_is_logged_and_leaves_the_weights_alone(
 ):
     before = torch.get_rng_state()
     run = boxpaint.train(scenes, tmp_path, **options)
-    assert run.model_path.read_bytes() == tiny_run.model_path.read_bytes()
+    torch.testing.assert_close(*(boxpaint.load(each).weights() for each in (run, tiny_run)), rtol=0, atol=0)
     assert torch.equal(before, torch.get_rng_state())
     assert "Step 4, fd " in capsys.readouterr().err
 
@@ -45,12 +45,26 @@ def test_validation_is_logged_and_leaves_the_weights_alone(
     assert json.loads((tmp_path / "best.json").read_text()) == {
         name: best[name] for name in ("step", distance, adherence)
     }
+    for path, entry in (run.model_path, run.log()[-1]), (run.best_path, best):
+        card = boxpaint.load(path).card
+        assert card.steps == entry["step"]
+        assert card.scores == {name: entry[name] for name in (distance, adherence)}
     events = EventAccumulator(str(run.board_folder)).Reload()
     for name in distance, adherence, "generator_loss":
         assert [each.step for each in events.Scalars(name)] == [2, 4, 6]
         assert [each.value for each in events.Scalars(name)] == pytest.approx(
             [each[name] for each in run.log()]
         )
+
+
+def test_an_extended_run_places_its_earlier_checks_in_the_new_budget(
+    scenes, tmp_path, options, every_second_step, monkeypatch
+):
+    boxpaint.train(scenes, tmp_path, **options | {"steps": 2})
+    places = []
+    monkeypatch.setattr(ValidationTimer, "record", lambda self, progress, seconds: places.append(progress))
+    boxpaint.train(scenes, tmp_path, **options | {"steps": 4})
+    assert places == [0.5, 1]
 
 
 def test_the_best_model_survives_resuming(scenes, tmp_path, options, every_second_step, monkeypatch):

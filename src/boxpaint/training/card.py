@@ -13,7 +13,7 @@ from boxpaint.training.run import RunRecord
 
 
 def card_for(record: RunRecord, dataset: Dataset, source: Model | None) -> Card:
-    """As it is before the first step. It leaves out the settings of training, since those may name folders."""
+    """As it is before the first step. It leaves out most settings, since they may name folders."""
     split, config = dataset.splits["train"], record.config
     inherited = source.card.trained_on if source and source.card else []
     data = TrainingData(

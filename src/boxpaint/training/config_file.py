@@ -1,6 +1,8 @@
 """`--config`: a preset and its settings from a YAML file, or from a run's `config.json`."""
 
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +11,7 @@ import yaml
 
 from boxpaint.errors import BoxpaintError
 from boxpaint.formats.parsing import parsing, read_bytes
+from boxpaint.runtime.files import StrPath
 from boxpaint.runtime.values import parse_value
 from boxpaint.training.config import flatten
 
@@ -44,6 +47,17 @@ def read_config(file: Path) -> ConfigFile:
             settings[name] = value
     preset = settings.pop("preset", None)
     return ConfigFile(None if preset is None else str(preset), settings)
+
+
+@contextmanager
+def naming(file: StrPath | None) -> Iterator[None]:
+    """A fault in the settings may lie in their file, if there is one."""
+    try:
+        yield
+    except BoxpaintError as error:
+        if file is None:
+            raise
+        raise BoxpaintError(f"with the settings of {os.fspath(file)}: {error}") from error
 
 
 def _value(node: yaml.Node, file: Path, counter: Iterator[int]) -> Any:

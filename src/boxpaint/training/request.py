@@ -14,15 +14,33 @@ from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError, explain
 from boxpaint.inference.model import Model
+from boxpaint.models.lama.generator import LamaSettings
 from boxpaint.registry import PRESETS
 from boxpaint.runtime import distributed
+from boxpaint.runtime.terminal import say
 from boxpaint.size import MAX_CANVAS_SIDE, parse_size
+from boxpaint.training.choice import choose_preset
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import BUDGETS, Config, flatten
 from boxpaint.training.run import FORMAT_VERSION, Provenance, RunRecord
 
 # The bundled model of earlier releases. A run that fine-tunes it has its weights, and needs it no more.
 _EARLIER_CELLS = "201593f56f6528668e0c63ca11c544c008f86e4d43d2a8cbf4e6851eef11a040"
+
+
+def default_preset(
+    split: Split, asked: Mapping[str, Any], stored: RunRecord | None, source: Model | None
+) -> str:
+    if stored is not None:  # whatever the data would get today
+        return stored.origin.preset
+    if source is not None:  # the presets named after LAMA's families are the papers' slow recipes
+        is_lama = isinstance(source.generator.settings, LamaSettings)
+        return source.family if source.family in PRESETS and not is_lama else "fast"
+    if "generator.size" in asked:
+        return "fast"
+    preset, reason = choose_preset(split)
+    say(f"Choosing preset {preset}: {reason}.")
+    return preset
 
 
 def overlaid(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """`boxpaint.train`: put a run together, new or resumed, and hand it to the loop."""
 
 import hashlib
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,9 @@ import torch
 
 from boxpaint.data.dataset import Dataset, read_dataset
 from boxpaint.data.holdout import choose_held_out, held_out_by, held_out_by_position, with_validation
-from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
 from boxpaint.inference.file import find_model
 from boxpaint.inference.model import Model, load
-from boxpaint.models.base import FamilySettings
-from boxpaint.models.lama.generator import LamaSettings
-from boxpaint.registry import PRESETS
 from boxpaint.runtime import distributed
 from boxpaint.runtime.devices import DeviceLike, out_of_memory_advice
 from boxpaint.runtime.files import StrPath, locked
@@ -26,15 +21,16 @@ from boxpaint.runtime.terminal import say
 from boxpaint.size import SizeLike
 from boxpaint.training.callback import Callback
 from boxpaint.training.card import card_for
-from boxpaint.training.choice import choose_preset, shrinking_remark
+from boxpaint.training.choice import shrinking_remark
 from boxpaint.training.clock import Clock
 from boxpaint.training.config import Config, flatten
-from boxpaint.training.config_file import ConfigFile, read_config
+from boxpaint.training.config_file import ConfigFile, naming, read_config
 from boxpaint.training.loop import Loop
 from boxpaint.training.preflight import require_agreement_with_cpu
 from boxpaint.training.request import (
     config_to_run,
     data_digest,
+    default_preset,
     extended,
     overlaid,
     require_micro_batches_fit,
@@ -110,8 +106,8 @@ def train(
     named = {"generator.size": size, "minutes": minutes, "steps": steps, "seed": seed}
     asked = {name: value for name, value in named.items() if value is not None} | flatten(settings or {})
     asked = overlaid({"seed": 0} | file.settings, asked)
-    preset = preset or file.preset or _default_preset(split, asked, stored, source)
-    with _naming(config):
+    preset = preset or file.preset or default_preset(split, asked, stored, source)
+    with naming(config):
         chosen = config_to_run(
             run.folder, stored, preset, asked, lambda: resolve(preset, asked, split, device, source)
         )
@@ -158,40 +154,6 @@ def train(
     if clock.progress >= 1:
         say(f"Model: {run.model_path}\nSamples: {run.sheet_path(clock.step)}")
     return run
-
-
-def _default_preset(
-    split: Split, asked: Mapping[str, Any], stored: RunRecord | None, source: Model | None
-) -> str:
-    if stored is not None:  # whatever the data would get today
-        return stored.origin.preset
-    if source is not None:
-        return _preset_for(source.generator.settings)
-    if "generator.size" in asked:
-        return "fast"
-    preset, reason = choose_preset(split)
-    say(f"Choosing preset {preset}: {reason}.")
-    return preset
-
-
-def _preset_for(generator: FamilySettings) -> str:
-    """The one named after its family. LAMA's are the papers' recipes, which nobody gets unasked."""
-    return (
-        generator.family
-        if generator.family in PRESETS and not isinstance(generator, LamaSettings)
-        else "fast"
-    )
-
-
-@contextmanager
-def _naming(file: StrPath | None) -> Iterator[None]:
-    """A fault in the settings may lie in their file."""
-    try:
-        yield
-    except BoxpaintError as error:
-        if file is None:
-            raise
-        raise BoxpaintError(f"with the settings of {os.fspath(file)}: {error}") from error
 
 
 def _train_or_discard(loop: Loop, compile: bool) -> None:
