@@ -5,9 +5,12 @@ import json
 import re
 import shlex
 import shutil
+import sys
+from contextlib import nullcontext
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,6 +34,13 @@ TABLES = {name: table for name, table in vars(registry).items() if isinstance(ta
 COLOURS = {"RBC": "red", "WBC": "purple", "Platelets": "blue"}  # the classes of the bundled `cells`
 SHORT_RUN = {"minutes": None, "steps": 1}
 SMALL_STEPS = {"batch_size": 2, "validation.share": 0}
+# Stands in for a library that is too large to install for one example.
+MLFLOW = SimpleNamespace(
+    start_run=nullcontext,
+    log_metrics=lambda metrics, step: [*map(float, metrics.values()), range(step)],
+    log_params=json.dumps,
+    log_artifact=lambda file, folder=None: Path(file).read_bytes(),
+)
 
 
 def write_smears(folder, count=20, size=(168, 64)):
@@ -83,6 +93,7 @@ def readers_folder(readers_files, request, tmp_path, monkeypatch):
     monkeypatch.setattr(boxpaint, "train", short_train)
     monkeypatch.setattr(boxpaint, "evaluate", cheap_evaluate)
     monkeypatch.setattr(adherence, "fit_probe", partial(adherence.fit_probe, crops_in_all=100))
+    monkeypatch.setitem(sys.modules, "mlflow", MLFLOW)
     for table in TABLES.values():
         monkeypatch.setattr(table, "data", dict(table.data))
 
@@ -100,7 +111,7 @@ def run_shell(block, cli):
         if words[:1] not in (["boxpaint"], ["torchrun"]):
             continue
         arguments = words[words.index("boxpaint") + 1 :]
-        if ONLY_PARSED.intersection(words):
+        if ONLY_PARSED.intersection(words) or "hf://" in line:
             parse(arguments)
         else:
             code, _, errors = cli(*arguments)
@@ -117,6 +128,8 @@ def test_a_pages_code_runs_from_top_to_bottom(page, readers_folder, cli):
             exec(compile(padding + code, page, "exec"), names)
         elif language in ("", "sh", "bash"):
             run_shell(code, cli)
+        elif language == "yaml":  # its first line is a comment with the name of its file
+            Path(code.split()[1]).write_text(code, "utf-8")
         else:
             assert language in ("text", "json", "console")
 

@@ -1,4 +1,4 @@
-"""A family, an objective, a loss term, a curriculum and a metric from outside do all that Boxpaint's own do."""
+"""Families, objectives, loss terms, curricula and metrics from outside do all that Boxpaint's own do."""
 
 import json
 import signal
