@@ -61,7 +61,7 @@ def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> 
     corner = np.subtract(drawn.size, 1)
     boxes = np.reshape([each.box for each in layout.objects], (-1, 4)) * np.tile(corner, 2)
     for cleared in layout.erase or ():
-        pen.rectangle((cleared * np.tile(corner, 2)).tolist(), (*_INK, 48), _ERASED, line)
+        pen.rectangle((np.array(cleared) * np.tile(corner, 2)).tolist(), (*_INK, 48), _ERASED, line)
     for label, box in zip(labels, boxes, strict=True):
         pen.rectangle(box.tolist(), (*colours[label], 24), colours[label], line)
     tags, unnamed = np.empty((0, 4)), {}

@@ -8,6 +8,7 @@ import typer
 
 from boxpaint.cli.options import Benchmark, Data, Drop, Images, Keep, Rename
 from boxpaint.cli.run_options import Device, Seed, Split
+from boxpaint.cli.sampler_options import Guidance, SamplingSteps
 from boxpaint.errors import BoxpaintError
 
 
@@ -34,6 +35,8 @@ def evaluate(
     size: Annotated[
         str | None, typer.Option(metavar="WxH", help="For a folder. Default: its commonest size.")
     ] = None,
+    steps: SamplingSteps = None,
+    guidance: Guidance = None,
     network: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=FOLDER", help="Load a network from here. May be repeated."),
@@ -84,6 +87,8 @@ def evaluate(
         samples=samples,
         seed=seed,
         size=size,
+        steps=steps,
+        guidance=guidance,
         networks=networks,
         sides=sides,
         detections=detections,

@@ -45,6 +45,8 @@ def evaluate(
     samples: int | None = None,
     seed: int = 0,
     size: SizeLike | None = None,
+    steps: int | None = None,
+    guidance: float | None = None,
     networks: Mapping[str, StrPath] | None = None,
     sides: Mapping[str, int] | None = None,
     detections: StrPath | None = None,
@@ -65,6 +67,7 @@ def evaluate(
         seed: gives the pictures that `Model.generate` paints with it.
         size: what a folder's or a function's pictures, and the real ones, are squashed to. Default: the
             folder's commonest, or that of the function's first picture.
+        steps, guidance: for a diffusion model, as for `Model.with_sampler`.
         networks: a folder for any network, such as `{"fid-inception": "weights/"}`.
         sides: another input size for any network, such as `{"tv-inception": 160}`. It renames the scores.
         detections: a COCO results file, to score in place of a detector's output.
@@ -87,6 +90,10 @@ def evaluate(
         raise BoxpaintError("give either --detector or --detections, not both.")
     read = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
     opened = model if callable(model) else open_source(model, device)
+    if isinstance(opened, Model):
+        opened = opened.with_sampler(steps, guidance)
+    elif steps is not None or guidance is not None:
+        raise BoxpaintError(f"{_name_of(model)}: is not a model. Leave out --steps and --guidance.")
     dataset, split, listed_name = scored_split(read, split, [opened] if isinstance(opened, Model) else [])
     whole, listed = dataset.splits[split], read.splits[listed_name]
     if len(whole) < 2:
@@ -160,6 +167,8 @@ def evaluate(
             "seed": seed,
             "device": str(device),
         }
+        if isinstance(opened, Model) and opened.sampler:
+            setup |= opened.sampler._asdict()
         return Evaluation(setup, entries, notes, _samples(scoring))
 
 

@@ -72,9 +72,10 @@ class Evaluation:
         return scores | self.setup | {"details": self.details, "notes": self.notes}
 
     def heading(self) -> str:
-        return (
-            "Protocol {protocol}: {layouts:,} layouts of {split} x {samples} at {size}, seed {seed}"
-        ).format_map(self.setup)
+        counts = "Protocol {protocol}: {layouts:,} layouts of {split} x {samples} at {size}, seed {seed}"
+        return (counts + ", {steps} steps, guidance {guidance:g}" * ("steps" in self.setup)).format_map(
+            self.setup
+        )
 
     def table(self) -> list[tuple[str, ...]]:
         return [("score", "generated", "real", "better", "network")] + [

@@ -38,5 +38,9 @@ class ModeSeekingLoss(LossTerm):
         change = F.avg_pool2d((seen.output.images - other).float(), cell).abs().mean(1, keepdim=True)
         shares = seen.output.shares.detach().float()[:, : seen.batch.layouts.valid.shape[1]]
         is_smaller = shares.shape[2:] != other.shape[2:]
-        shares = F.adaptive_avg_pool2d(shares, change.shape[2:]) if is_smaller else F.avg_pool2d(shares, cell)
+        shares = (
+            F.adaptive_avg_pool2d(shares, (change.size(2), change.size(3)))
+            if is_smaller
+            else F.avg_pool2d(shares, cell)
+        )
         return (shares * (_ENOUGH - change)).mean((2, 3)).relu().sum(1).mean()
