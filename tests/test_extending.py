@@ -224,8 +224,8 @@ def test_a_family_that_reads_like_a_module_is_not_imported(tmp_path):
 
 
 def test_a_new_curriculum_is_trained_on_and_its_run_needs_it(scenes, tmp_path, monkeypatch):
-    def train(name, **settings):
-        return boxpaint.train(scenes, tmp_path / name, preset="flat", settings={"curriculum": settings})
+    def train(out, **settings):
+        return boxpaint.train(scenes, tmp_path / out, preset="flat", settings={"curriculum": settings})
 
     plain, grainy = train("plain"), train("grainy", name="grain", deviation=3)
     assert grainy.log()[0]["squared_loss"] - plain.log()[0]["squared_loss"] == pytest.approx(9, rel=0.1)

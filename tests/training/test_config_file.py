@@ -5,14 +5,14 @@ import json
 import pytest
 import tiny
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import boxpaint
 from boxpaint import BoxpaintError
 from boxpaint.training.config_file import read_config
 
-NAMES = st.from_regex(r"x[a-z_]{0,6}", fullmatch=True)
+NAMES = st.sampled_from(["width", "rate_drops", "no", "a b", "細胞", "🐈"])
 SCALARS = st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | NAMES
 VALUES = (
     st.none()
@@ -35,6 +35,7 @@ def read(tmp_path_factory):
 
 
 @given(st.dictionaries(st.tuples(NAMES, NAMES), VALUES, max_size=4), st.booleans(), st.booleans())
+@example({("a", "b"): {"🐈": 1}}, False, True)
 def test_settings_come_back_whether_nested_or_dotted_as_yaml_or_json(read, settings, nested, as_json):
     dotted, sections = {".".join(key): value for key, value in settings.items()}, {}
     for (section, name), value in settings.items():

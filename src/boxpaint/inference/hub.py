@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from boxpaint.errors import BoxpaintError
+from boxpaint.pretrained import download_from_hub
 
 
 def is_on_hub(path: Path) -> bool:
@@ -11,7 +12,7 @@ def is_on_hub(path: Path) -> bool:
 
 def download(path: Path, usual_name: str) -> Path:
     """The file in the hub's cache. It is brought up to date, if the hub can be reached."""
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import errors
 
     parts = path.parts[1:]
     address = "hf://" + "/".join(parts)
@@ -23,7 +24,7 @@ def download(path: Path, usual_name: str) -> Path:
     name, _, revision = parts[1].partition("@")
     file = "/".join(parts[2:]) or usual_name
     try:
-        return Path(hf_hub_download(f"{parts[0]}/{name}", file, revision=revision or None))
+        return download_from_hub(f"{parts[0]}/{name}", file, revision or None)
     except errors.HFValidationError as error:
         raise BoxpaintError(misspelt) from error
     except errors.RepositoryNotFoundError as error:

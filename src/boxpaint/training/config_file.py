@@ -65,7 +65,7 @@ def _value(node: yaml.Node, file: Path, counter: Iterator[int]) -> Any:
     if next(counter) > _MOST_VALUES:
         raise BoxpaintError(f"{file}: stands for over {_MOST_VALUES:,} values. Remove its aliases.")
     if isinstance(node, yaml.ScalarNode):
-        return node.value if node.style else None if node.value in _NULLS else parse_value(node.value)
+        return _text(node) if node.style else None if node.value in _NULLS else parse_value(node.value)
     if isinstance(node, yaml.SequenceNode):
         return [_value(each, file, counter) for each in node.value]
     mapping = {}
@@ -73,7 +73,12 @@ def _value(node: yaml.Node, file: Path, counter: Iterator[int]) -> Any:
         place = f"{file}: line {key.start_mark.line + 1}"
         if not isinstance(key, yaml.ScalarNode) or (key.value == _MERGE and not key.style):
             raise BoxpaintError(f"{place}: a key must be a name. Write each setting out.")
-        if key.value in mapping:
-            raise BoxpaintError(f"{place}: gives {key.value} twice. Remove one.")
-        mapping[key.value] = _value(value, file, counter)
+        if (name := _text(key)) in mapping:
+            raise BoxpaintError(f"{place}: gives {name} twice. Remove one.")
+        mapping[name] = _value(value, file, counter)
     return mapping
+
+
+def _text(node: yaml.ScalarNode) -> str:
+    """JSON escapes a rare character as two surrogates, which PyYAML leaves apart."""
+    return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
