@@ -18,15 +18,10 @@ _ROUNDS = 2  # a matte tells what of the box is background, which gives a better
 
 def separate(networks: PatchNetworks, edit: Edit, layouts: LayoutBatch) -> Tensor:
     """As `Generator.separate`."""
-    shape = edit.pixels.shape[2:]
-    pixels, window = (
-        resize(edit.pixels, [max(round(side / GRID), 1) * GRID for side in shape]),
-        edit.window[None],
-    )
-    latents, nothing = (
-        pixels.new_zeros(1, networks.latent_width),
-        LayoutBatch.pad([[]], [[]]).to(pixels.device),
-    )
+    shape, window = edit.pixels.shape[2:], edit.window[None]
+    pixels = resize(edit.pixels, [max(round(side / GRID), 1) * GRID for side in shape])
+    latents = pixels.new_zeros(1, networks.latent_width)
+    nothing = LayoutBatch.pad([[]], [[]]).to(pixels.device)
     inputs = Inputs(latents, latents[:0], pixels.new_zeros(1, networks.noise_length))
     filling, hole = paint_edit(networks, edit._replace(pixels=pixels), nothing, inputs).split(3)
     erased = pixels * (1 - hole) + filling
@@ -42,7 +37,7 @@ def separate(networks: PatchNetworks, edit: Edit, layouts: LayoutBatch) -> Tenso
             for each in (pixels, pixels - erased.lerp(colour, alpha))
         )
         looks = _nearest_looks(sketches, real.where(is_embedded, own * ~is_ring().to(own.device)))
-        alpha = networks.layer(erased, view, layouts, looks).alpha
+        alpha = networks.foreground(erased, view, layouts, looks, networks.sketches(labels, looks)).alpha
     return resize(torch.cat([erased, alpha], 1), shape)[0]
 
 
