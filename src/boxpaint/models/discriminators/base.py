@@ -25,12 +25,12 @@ class Discriminator(nn.Module):
     def forward(self, features: list[Tensor], layouts: LayoutBatch) -> Logits:
         raise NotImplementedError
 
-    def download(self) -> None:
-        """Fetch what `build` will need, so that a missing network is reported before any slow work."""
-
 
 class DiscriminatorSettings(Settings):
     name: str  # in `registry.DISCRIMINATORS`
 
     def build(self, size: Size, class_count: int) -> Discriminator:
         raise NotImplementedError
+
+    def download(self) -> None:
+        """Fetch what `build` will need, so that a missing network is reported before any slow work."""

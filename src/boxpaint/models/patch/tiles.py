@@ -11,7 +11,7 @@ from torch import Tensor
 from boxpaint.models.patch.layers import GRID, View
 from boxpaint.nn.layout_batch import LayoutBatch, within
 
-_MOST_PLANES = 2**21  # objects times pixels in a tile: a more crowded one is cut again
+_MOST_PLANES = 2**25  # objects times pixels in a tile: a more crowded one is cut again
 _LEAST_SIDE = 32
 
 
