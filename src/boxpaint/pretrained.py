@@ -43,6 +43,18 @@ def load_detector(source: str, hint: str) -> tuple[nn.Module, Any]:
         return detector, processors.from_pretrained(find_folder(source, hint), trust_remote_code=False)
 
 
+def load_vae(source: str, hint: str) -> Any:
+    """A frozen diffusers AutoencoderKL."""
+    diffusers = import_extra("diffusers", "diffusion")
+    folder = find_folder(source, hint, ("config.json", "diffusion_pytorch_model.safetensors"))
+    with _loading(source, "diffusers", hint):
+        network, report = diffusers.AutoencoderKL.from_pretrained(
+            folder, use_safetensors=True, low_cpu_mem_usage=False, output_loading_info=True
+        )
+        _require_all_weights(report)
+    return _frozen(network)
+
+
 def load_fid_inception(file: Path, hint: str) -> nn.Module:
     """The 2015 Inception that FID is defined on. It takes uint8 pictures and resizes them itself."""
     fidelity = import_extra("torch_fidelity", "evaluate")
@@ -164,9 +176,13 @@ def _load_transformers(auto_class: str, source: str, files: tuple[str, ...], hin
         network, report = getattr(transformers, auto_class).from_pretrained(
             folder, use_safetensors=True, trust_remote_code=False, dtype="float32", output_loading_info=True
         )
-        if missing := report["missing_keys"]:  # transformers would leave them random
-            raise ValueError(f"it has no weights for {min(missing)}")
+        _require_all_weights(report)
     return _frozen(network)
+
+
+def _require_all_weights(report: dict[str, Any]) -> None:
+    if missing := report["missing_keys"]:  # Hugging Face's libraries would leave them random
+        raise ValueError(f"it has no weights for {min(missing)}")
 
 
 def _read_checkpoint(file: Path) -> dict[str, Tensor]:
