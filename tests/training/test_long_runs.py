@@ -1,10 +1,13 @@
 """Extending a run in place, the callback, and sample pictures in TensorBoard."""
 
+import io
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tiny
+from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import boxpaint
@@ -35,8 +38,9 @@ def test_with_no_schedule_an_extended_run_is_the_longer_run(scenes, tmp_path):
 
     events = EventAccumulator(str(run.board_folder)).Reload()
     assert [each.step for each in events.Scalars("generator_loss")] == [2, 5]
-    sheets = {each.step: each.encoded_image_string for each in events.Images("samples")}
-    assert sheets == {step: run.sheet_path(step).read_bytes() for step in (2, 5)}
+    assert [each.step for each in events.Images("samples")] == [2, 5]
+    files = io.BytesIO(events.Images("samples")[1].encoded_image_string), run.sheet_path(5)
+    assert np.abs(np.subtract(*(np.asarray(Image.open(each), int) for each in files))).mean() < 3
 
     before = tiny.files_in(run.folder)
     boxpaint.train(scenes, run, steps=5, **UNSCHEDULED)

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import re
 import sys
 from pkgutil import resolve_name
@@ -63,6 +65,10 @@ app.command("import", cls=Command)(import_checkpoint)
 
 
 def main() -> None:
+    # Importing torch makes hundreds of thousands of lasting objects. Full collections would walk them
+    # again and again, and at exit, for two seconds in all. Young garbage is collected as usual.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="boxpaint")
     except (BoxpaintError, OSError) as error:

@@ -4,9 +4,9 @@ A picture is known by a digest of its file, which no name, order or label format
 record the digests that they held out.
 """
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -148,7 +148,7 @@ def _without_copies(dataset: Dataset, splits: dict[str, Split]) -> dict[str, Spl
 
 def _length(file: str) -> int:
     with reading(file):
-        return Path(file).stat().st_size
+        return os.stat(file).st_size  # noqa: PTH116
 
 
 def _pictures_with(layout: Layout, split: Split) -> NDArray[np.bool_]:

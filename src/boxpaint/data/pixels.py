@@ -91,7 +91,7 @@ def file_digests(files: Sequence[str]) -> list[bytes]:
     stamps = hashlib.sha256()
     for file in files:
         with reading(file):
-            stat = Path(file).stat()
+            stat = os.stat(file)  # noqa: PTH116
         stamps.update(repr((file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode())
     with writing_cache("pixels") as folder:
         memo = folder / f"{stamps.hexdigest()}.digest"  # the digests, after a digest of them all

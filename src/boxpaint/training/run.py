@@ -108,9 +108,9 @@ class Run:
             _append(board.path, board.records(entry))
 
     def write_sheet(self, step: int, sheet: Image.Image, board: Board) -> None:
-        save_sheet(sheet, path := self.sheet_path(step))
+        save_sheet(sheet, self.sheet_path(step))
         if board.is_installed:
-            _append(board.path, board.sheet_records(step, path.read_bytes(), sheet.size))
+            _append(board.path, board.sheet_records(step, sheet))
 
     def read_record(self) -> RunRecord | None:
         """The record of the run that is here, or None if the folder is free for a new one."""

@@ -7,6 +7,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 
 class Board:
     """One sitting's event file. SummaryWriter writes on a thread, where a full disk cannot be caught."""
@@ -25,9 +27,10 @@ class Board:
         scalars = [{"tag": name, "simple_value": value} for name, value in entry.items() if name != "step"]
         return self._records(int(entry["step"]), scalars)
 
-    def sheet_records(self, step: int, png: bytes, size: tuple[int, int]) -> bytes:
-        """What to append to `path` for a sample sheet."""
-        image = {"width": size[0], "height": size[1], "colorspace": 3, "encoded_image_string": png}
+    def sheet_records(self, step: int, sheet: Image.Image) -> bytes:
+        """What to append to `path` for a sample sheet. It is a JPEG, as TensorBoard's checksum is slow."""
+        sheet.save(jpeg := BytesIO(), "JPEG", quality=90, subsampling=0)
+        image = {"width": sheet.width, "height": sheet.height, "encoded_image_string": jpeg.getvalue()}
         return self._records(step, [{"tag": "samples", "image": image}])
 
     def _records(self, step: int, values: list[dict[str, Any]]) -> bytes:

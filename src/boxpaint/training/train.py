@@ -115,6 +115,8 @@ def train(
     require_micro_batches_fit(split, chosen, accumulate)
     if remark := shrinking_remark(split, chosen.generator.size):
         say(remark)
+    if not stored and chosen.discriminator is not None:
+        chosen.discriminator.download()  # a missing network is reported before the pictures are decoded
     batches = chosen.generator.batches(split, chosen.batch_size, chosen.mirror, chosen.seed, device)
     record = RunRecord(
         origin=Provenance(
