@@ -16,6 +16,9 @@ from boxpaint.data.demo_scenes import write_demo_scenes
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
+if "PYTEST_XDIST_WORKER" in os.environ:  # threads that spin while they wait would stall the other workers
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session", autouse=True)
