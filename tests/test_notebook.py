@@ -40,6 +40,7 @@ def test_boxes_lie_on_the_upright_picture_with_lines_to_match_its_size(tmp_path)
 def test_models_runs_and_scores_display_and_names_stay_text(scenes, tiny_run):
     shown = boxpaint.Model(tiny.generator(), ["<script>", "$5", "$6"], {})._repr_html_()
     assert "&lt;script&gt;, <span>$</span>5" in shown
+    assert "train 24 pictures" in boxpaint.read_dataset(scenes)._repr_html_()
     assert "step 6" in tiny_run._repr_html_() and "<img" in tiny_run._repr_html_()
     shown = boxpaint.evaluate(tiny_run, scenes, metrics=["mask-entropy"], split="train")._repr_html_()
     assert ">mask-entropy</td>" in shown and "<img" in shown

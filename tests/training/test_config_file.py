@@ -82,7 +82,8 @@ def test_values_mean_what_they_do_after_set(read, encoding):
     [
         ("steps: 1\nsteps: 2", "line 2: gives steps twice"),
         ("size: 64\ngenerator: {size: 32}", "gives generator.size twice"),
-        ("steps=100", "is not a list of settings"),
+        ("steps=100", "holds no settings"),
+        ("", "holds no settings"),
         ("generator:\n\twidth: 8", "is not valid YAML.*line 2"),
         ("device: cuda", "Give it to the command, as --device"),
         ("a: &a {b: 1}\nc: {<<: *a}", "a key must be a name"),
@@ -113,6 +114,13 @@ def test_options_override_the_file(scenes, tiny_run, cli, tmp_path):
     file.write_text("generator: {widht: 8}")
     code, _, message = cli(*command, "--out", tmp_path / "misspelt")
     assert (code, f"{file}: unknown setting 'generator.widht'" in message) == (2, True)
+
+
+def test_values_in_other_spellings_give_the_same_run(read, tiny_run):
+    settings = read("mirror: FALSE\ncolour_start: no\nbatch_size: 3.0\nsteps: '7'\nseed: 010").settings
+    config = tiny_run.read_record().config.changed(settings)
+    assert (config.mirror, config.colour_start) == (False, False)
+    assert (config.batch_size, config.steps, config.seed) == (3, 7, 10)
 
 
 def test_a_runs_own_record_repeats_it(scenes, tiny_run, tmp_path):

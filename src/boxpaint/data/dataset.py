@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from boxpaint import markup
 from boxpaint.data.archives import unpacked
 from boxpaint.data.benchmarks import benchmark_named
 from boxpaint.data.classes import ClassChoice, Names, Renames, with_chosen_classes, with_used_classes
@@ -50,6 +51,9 @@ class Dataset:
         sizes = (f"{name} {len(s):,} pictures, {len(s.boxes):,} boxes" for name, s in self.splits.items())
         heading = f"{self.path}: {self.format}, {len(self.classes):,} classes; {'; '.join(sizes)}"
         return "\n  ".join([heading, *self.remarks()])
+
+    def _repr_html_(self) -> str:
+        return markup.text("pre", self.summary())
 
     def remarks(self) -> list[str]:
         """Returns: a line for each kind of repair, and for each split of a benchmark."""

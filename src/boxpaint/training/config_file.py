@@ -30,9 +30,8 @@ def read_config(file: Path) -> ConfigFile:
     with parsing(file, "YAML"):
         root = yaml.compose(read_bytes(file, _MOST_BYTES), yaml.BaseLoader)
         document = root and _value(root, file, count())
-    if not isinstance(document, dict | None):
-        raise BoxpaintError(f"{file}: is not a list of settings. Write a line such as `steps: 100` for each.")
-    document = document or {}
+    if not isinstance(document, dict):
+        raise BoxpaintError(f"{file}: holds no settings. Write a line such as `steps: 100` for each.")
     if isinstance(document.get("origin"), dict) and isinstance(document.get("config"), dict):
         document = {"preset": document["origin"].get("preset")} | document["config"]
     settings: dict[str, Any] = {}
