@@ -6,8 +6,11 @@ import sys
 import pytest
 import timm
 import torch
+from PIL import Image
+from torchvision.transforms.functional import normalize, to_tensor
 
 from boxpaint import BoxpaintError
+from boxpaint.evaluation.extractors import load_network
 from boxpaint.pretrained import load_timm
 
 
@@ -37,3 +40,17 @@ def test_with_no_network_training_names_the_ways_out(scenes, tmp_path):
         assert hint in result.stderr
     assert "Traceback" not in result.stderr and "Retrying" not in result.stderr
     assert not (tmp_path / "run").exists()
+
+
+def test_a_network_that_judges_gives_timms_own_features(tmp_path):
+    original = timm.create_model("test_byobnet").eval()  # made of the same blocks as Inception
+    for name, values in original.state_dict().items():
+        if ".bn." in name and values.is_floating_point():
+            values.uniform_(0.5, 1.5)
+    timm.models._hub.save_for_hf(original, tmp_path, safe_serialization=True)
+    network = load_network("tv-inception", torch.device("cpu"), str(tmp_path), side=75)
+    picture = Image.effect_mandelbrot((75, 75), (-2, -1, 1, 1), 50).convert("RGB")
+    x = normalize(to_tensor(picture), original.pretrained_cfg["mean"], original.pretrained_cfg["std"])
+    expected = original.forward_head(original.forward_features(x[None]), pre_logits=True)
+    torch.testing.assert_close(network([picture]), expected, atol=1e-4, rtol=1e-4)
+    assert not any(isinstance(each, torch.nn.BatchNorm2d) for each in network.parts.module.stem.modules())

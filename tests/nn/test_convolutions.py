@@ -5,9 +5,11 @@ from copy import deepcopy
 import pytest
 import torch
 import torch.nn.functional as F
+from torch import nn
 from torch.testing import assert_close
 
 from boxpaint.nn.convolutions import Conv, DownConv, UpConv
+from boxpaint.nn.packing import pack_frozen
 from boxpaint.nn.spectral import Linear, fold_for_inference, refine_spectral_norms
 from boxpaint.runtime.devices import has_bfloat16
 
@@ -71,3 +73,20 @@ def test_a_packed_kernel_convolves_as_the_plain_one_and_follows_new_weights(kind
         if has_bfloat16(x.device):
             with torch.inference_mode(), torch.autocast("cpu"):
                 assert_close(layer(x), packed.bfloat16(), atol=0.05, rtol=0.02)
+
+
+def test_a_packed_frozen_network_gives_what_the_plain_one_does():
+    plain = nn.Sequential(
+        nn.Conv2d(32, 64, (1, 7), padding=(0, 3), bias=False),
+        nn.Conv2d(64, 64, 3, stride=2, dilation=2, groups=2),
+        nn.Conv2d(64, 64, 3, padding=1, padding_mode="reflect"),
+        nn.Conv2d(64, 64, 3, padding="same"),
+        nn.AdaptiveAvgPool2d((2, 64)),
+        nn.Linear(64, 80),
+    )
+    pack_frozen(packed := deepcopy(plain))
+    for shape in (2, 32, 9, 11), (1, 32, 20, 8):
+        with torch.inference_mode():
+            assert_close(packed(x := torch.randn(shape)), plain(x))
+    packed(torch.randn(shape)).sum().backward()
+    assert packed[0].weight.grad.any()

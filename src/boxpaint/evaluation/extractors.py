@@ -10,9 +10,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from boxpaint import pretrained
+from boxpaint.nn.packing import pack_frozen
 from boxpaint.runtime.devices import upload
 
 MOST_DETECTIONS = 100  # in one picture, as COCO scores them
@@ -77,6 +79,7 @@ def load_network(
             parts = usual.load(source or usual.source, hint)
             weights = pretrained.find_folder(source or usual.source, hint) / pretrained.WEIGHTS_NAME
     parts.module.to(device, memory_format=torch.channels_last)
+    pack_frozen(parts.module)
     with weights.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return Network(kind, source or usual.source, digest, side or usual.side, usual.side, parts, device)
@@ -92,6 +95,7 @@ def _normalised(
 
 def _timm(source: str, hint: str) -> Parts:
     network: Any = pretrained.load_timm(source, hint)
+    _fold_batch_norms(network)
     mean, std = network.pretrained_cfg["mean"], network.pretrained_cfg["std"]
 
     def run(side: int, pixels: Tensor) -> Tensor:
@@ -99,6 +103,16 @@ def _timm(source: str, hint: str) -> Parts:
         return network.forward_head(maps, pre_logits=True)
 
     return Parts(network, run, network.get_classifier())
+
+
+def _fold_batch_norms(network: nn.Module) -> None:
+    """Into their convolutions, in the timm blocks that Inception is made of."""
+    from timm.layers import BatchNormAct2d, ConvNormAct
+
+    blocks: list[Any] = [each for each in network.modules() if isinstance(each, ConvNormAct)]
+    for block in blocks:
+        if type(block.bn) is BatchNormAct2d:
+            block.conv, block.bn = fuse_conv_bn_eval(block.conv, block.bn), block.bn.act
 
 
 def _dinov2(source: str, hint: str) -> Parts:

@@ -18,6 +18,7 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from boxpaint.data.images import as_upright_rgb, open_rgb
+from boxpaint.drawing import png_bytes
 from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.inference.card import Card
 from boxpaint.inference.file import Header, find_model, model_bytes, read_model
@@ -52,6 +53,9 @@ class Picture:
     layout: Layout  # with every seed filled in
     raw_masks: NDArray[np.float32] | None = None  # [O, H, W]: each object's shape, placed in its box
     adapted_masks: NDArray[np.float32] | None = None  # [O, H, W]: each object's share of each pixel
+
+    def _repr_png_(self) -> bytes:
+        return png_bytes(self.image)
 
 
 class Model:

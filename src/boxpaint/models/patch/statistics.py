@@ -50,8 +50,11 @@ def k_means(samples: Tensor, count: int) -> Tensor:
     random, mean, tries = np.random.default_rng(0), samples.nanmean(0).nan_to_num(), []
     for _ in range(_TRIES):
         centres = samples[np.resize(random.permutation(len(samples)), count)]
+        groups = torch.full((len(samples),), -1)
         for _ in range(_ROUNDS):
-            errors, groups = distances(samples, mean.where(centres.isnan(), centres)).min(1)
+            before, (errors, groups) = groups, distances(samples, mean.where(centres.isnan(), centres)).min(1)
+            if torch.equal(groups, before):
+                break
             centres = torch.stack([samples[groups == at].nanmean(0) for at in range(count)])
         tries.append((float(errors.mean()), mean.where(centres.isnan(), centres)))
     return min(tries, key=lambda each: each[0])[1]
