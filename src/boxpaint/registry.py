@@ -45,6 +45,7 @@ FAMILIES = Registry(  # subclasses of models.base.FamilySettings
         "lostgan-v1": "boxpaint.models.lama.generator:LamaSettings",
         "lostgan-v2": "boxpaint.models.lama.generator:LamaSettings",
         "patch": "boxpaint.models.patch.generator:PatchSettings",
+        "diffusion": "boxpaint.models.diffusion.generator:DiffusionSettings",
     },
     key="family",
 )
@@ -56,7 +57,11 @@ DISCRIMINATORS = Registry(  # subclasses of models.discriminators.base.Discrimin
     },
 )
 OBJECTIVES = Registry(  # subclasses of training.objective.ObjectiveSettings
-    "objective", {"gan": "boxpaint.training.gan.objective:GanSettings"}
+    "objective",
+    {
+        "gan": "boxpaint.training.gan.objective:GanSettings",
+        "flow": "boxpaint.training.diffusion.objective:FlowSettings",
+    },
 )
 LOSS_TERMS = Registry(  # subclasses of training.gan.losses.base.LossTerm, weighted by objective.NAME_weight
     "loss term",
@@ -110,6 +115,8 @@ PRESETS = Registry(  # functions from the size or None, the training split and t
     {
         "patch": "boxpaint.training.presets:patch",
         "fast": "boxpaint.training.presets:fast",
+        "diffusion": "boxpaint.training.presets:diffusion",
+        "diffusion-small": "boxpaint.training.presets:diffusion_small",
         "lama": "boxpaint.training.presets:lama",
         "lostgan-v1": "boxpaint.training.presets:lostgan_v1",
         "lostgan-v2": "boxpaint.training.presets:lostgan_v2",

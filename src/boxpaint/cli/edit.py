@@ -10,6 +10,7 @@ import typer
 import boxpaint
 from boxpaint.cli.options import Drop, Images, Keep, Rename
 from boxpaint.cli.run_options import Device, Model, Split
+from boxpaint.cli.sampler_options import Guidance, SamplingSteps
 
 
 def edit(
@@ -30,6 +31,8 @@ def edit(
         str, typer.Option(metavar="ADDRESS", help="Whoever can reach this address can use the editor.")
     ] = "127.0.0.1",
     browser: Annotated[bool, typer.Option(help="Open the page, if run from a terminal.")] = True,
+    steps: SamplingSteps = None,
+    guidance: Guidance = None,
     device: Device = None,
 ) -> None:
     """Edit a layout or a photograph in the browser, and watch the picture follow."""
@@ -50,7 +53,7 @@ def edit(
         from boxpaint.formats.layout_file import is_layout_file, read_layouts
         from boxpaint.runtime.allocator import keep_freed_memory
 
-        loaded = boxpaint.load(model, device)
+        loaded = boxpaint.load(model, device).with_sampler(steps, guidance)
         inpaints = loaded.capabilities.inpainting
         data = layouts or (bundled_photos(model) if inpaints else None)
         sources: dict[str, Source] = {}

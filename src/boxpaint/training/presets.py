@@ -5,6 +5,7 @@ import math
 import torch
 
 from boxpaint.data.split import Split
+from boxpaint.models.diffusion.generator import DiffusionSettings
 from boxpaint.models.discriminators.projected import ProjectedSettings
 from boxpaint.models.discriminators.resnet import ResNetSettings
 from boxpaint.models.lama.generator import LamaSettings
@@ -14,6 +15,7 @@ from boxpaint.runtime import distributed
 from boxpaint.size import Size, nearest_paper_side
 from boxpaint.training.choice import patch_size
 from boxpaint.training.config import Config, ValidationSettings
+from boxpaint.training.diffusion.objective import FlowSettings
 from boxpaint.training.gan.objective import GanSettings
 
 
@@ -129,4 +131,36 @@ def patch(size: Size | None, split: Split, device: torch.device) -> Config:
             bfloat16="anywhere",
         ),
         validation=ValidationSettings(share=0.04, layouts=24),
+    )
+
+
+def diffusion(size: Size | None, split: Split, device: torch.device) -> Config:
+    """With CUDA, a U-Net of LayoutDiffusion's widths and batch size. Elsewhere, `diffusion_small`."""
+    if device.type != "cuda":
+        return diffusion_small(size, split, device)
+    return Config(
+        steps=300_000,
+        batch_size=max(64, distributed.world_size()),
+        generator=DiffusionSettings(
+            size=size or Size(128, 128),
+            width=256,
+            multipliers=(1, 1, 2, 3, 4),
+            blocks=2,
+            attention_levels=3,
+            token_width=256,
+            patch=1,
+            steps=25,
+        ),
+        objective=FlowSettings(rate=1e-4, warm_up_steps=1000),
+    )
+
+
+def diffusion_small(size: Size | None, split: Split, device: torch.device) -> Config:
+    """Flow matching with a U-Net that a CPU trains in minutes: docs/diffusion.md has the reasons."""
+    return Config(
+        minutes=10,
+        batch_size=(8 if device.type == "cpu" else 32) * distributed.world_size(),
+        generator=DiffusionSettings(size=size or Size(64, 64)),
+        objective=FlowSettings(),
+        validation=ValidationSettings(layouts=32),  # a picture takes sixteen passes
     )

@@ -1,0 +1,1 @@
+"""The family `diffusion`: a U-Net that turns noise into a picture of the layout, step by step."""
