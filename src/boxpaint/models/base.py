@@ -1,7 +1,7 @@
 """What a family of generators provides. Training, painting and scoring use nothing else of it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -167,6 +167,10 @@ class Generator(nn.Module):
     def paint(self, layouts: LayoutBatch, inputs: Inputs, masks: bool = False) -> Output:
         """Whole pictures, for inference. `raw_masks` and `shares` are needed only if `masks` is set."""
         return self(layouts, inputs)
+
+    def compiled_paint(self, **options: Any) -> Callable[..., Output]:
+        """`paint` through torch.compile, with these options."""
+        return torch.compile(self.paint, **options)
 
     def edit_scale(self, photo: Size, sides: NDArray[np.float64]) -> float:
         """For inpainting: the scale, at most 1, at which to edit boxes of these sides [N, 2] in pixels."""

@@ -77,7 +77,9 @@ class Denoiser(nn.Module):
         multipliers = (settings.multipliers[:1] * levels + settings.multipliers)[-levels:]
         widths = [settings.width * each for each in multipliers]
         kinds = ["CrossAttn" if level < settings.attention_levels else "" for level in range(levels)]
-        self.unet = import_extra("diffusers", "diffusion").UNet2DConditionModel(
+        with torch.device("cpu"):  # models load on the meta device, where diffusers' constants must not go
+            unet_class = import_extra("diffusers", "diffusion").UNet2DConditionModel
+        self.unet = unet_class(
             in_channels=(settings.shape[0] + _DRAWN_CHANNELS) * settings.patch**2,
             out_channels=settings.shape[0] * settings.patch**2,
             down_block_types=[f"{kind}DownBlock2D" for kind in reversed(kinds)],

@@ -1,7 +1,8 @@
 """Between pictures and the denoiser's samples, and sampling with classifier-free guidance."""
 
+from collections.abc import Callable
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 import torch.nn.functional as F
@@ -83,6 +84,10 @@ class Diffusion(Generator):
             velocity = (samples - self._denoised(samples, level, layouts, guidance)) / level
             samples = scheduler.step(velocity, timestep, samples).prev_sample
         return Output(self.decode(samples))
+
+    def compiled_paint(self, **options: Any) -> Callable[..., Output]:
+        self.denoiser.compile(**options)  # the scheduler runs on the host, and would break the graph
+        return self.paint
 
     def _denoised(self, noisy: Tensor, level: float, layouts: LayoutBatch, guidance: float) -> Tensor:
         """Guidance extrapolates from what the denoiser finds without the layout to what it finds with it."""
