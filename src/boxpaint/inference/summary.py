@@ -35,6 +35,8 @@ class Summary:
             ("classes", f"{len(self._classes):,}: {shorten(', '.join(self._classes), 300)}"),
             ("capabilities", ", ".join(able) or "none"),
         ]
+        if sampler := self._settings.sampler:
+            rows.append(("sampler", f"{sampler.steps} steps, guidance {sampler.guidance:g}"))
         if (card := self._card) is None:
             return [*rows, ("training", "not recorded in this file")]
         data, scores = card.data, ", ".join(f"{name} {value:.4g}" for name, value in card.scores.items())
