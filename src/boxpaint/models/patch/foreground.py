@@ -1,5 +1,6 @@
 """The network that paints objects over a background, as a layer of colour with an alpha matte."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -16,11 +17,13 @@ from boxpaint.models.patch.layers import (
     reading,
     sketch_readings,
     weighted_sum,
+    windows,
 )
 from boxpaint.models.patch.sketches import LOOK_WIDTH, RING
 from boxpaint.nn.adaptions import ADAPTIONS
 from boxpaint.nn.adaptions.base import ObjectCodes, Plan
 from boxpaint.nn.basics import BlockStyle, act, as_maps, as_rows, in_parts, resize
+from boxpaint.nn.entropy import Window
 from boxpaint.nn.layout_batch import LayoutBatch
 
 _SIDE, _CHANNELS = 32, 16  # of an object's feature map
@@ -36,6 +39,16 @@ class Layer(NamedTuple):
 
     def over(self, background: Tensor) -> Tensor:
         return background.lerp(self.colours, self.alpha)
+
+    def shares_in_windows(self) -> Iterator[tuple[Window, Tensor]]:
+        """Of a batch of one: each object's share of the picture's pixels, only where it is not 0."""
+        for shares, window in zip(self.shares[0], windows(self.shares[0]), strict=True):
+            if window[0].stop > window[0].start:
+                # Enlarging spreads a share by less than a cell.
+                rows, columns = (slice(max(each.start - 1, 0), each.stop + 1) for each in window)
+                doubled = slice(2 * rows.start, 2 * rows.stop), slice(2 * columns.start, 2 * columns.stop)
+                alpha = self.alpha[..., *doubled]
+                yield doubled, resize(shares[None, None, rows, columns], alpha.shape[2:]) * alpha
 
 
 class ObjectMaps(nn.Module):

@@ -127,6 +127,10 @@ class PatchGenerator(PatchNetworks):
     def paint(self, layouts: LayoutBatch, inputs: Inputs, masks: bool = False) -> Output:
         return paint_whole(self, layouts, inputs, masks)
 
+    def paint_with_entropy(self, layouts: LayoutBatch, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        painted = paint_whole(self, layouts, inputs, entropy=True)
+        return painted.images, painted.extra
+
     def edit_scale(self, photo: Size, sides: NDArray[np.float64]) -> float:
         """A photograph is shrunk to the model's size, but no further than leaves its boxes a usual size."""
         mean, spread = self.foreground.log_sizes.mean(1).tolist()

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from boxpaint.models.patch.sketches import GROWTH, SIDE
 from boxpaint.nn.basics import act, as_given, as_maps, as_rows, is_plain_inference, scalar
 from boxpaint.nn.boxes import bilinear_weights
+from boxpaint.nn.entropy import Window
 from boxpaint.nn.layout_batch import LayoutBatch
 
 SLOPE = 0.1
@@ -114,12 +115,15 @@ def _sum_in_boxes(sprites: Tensor, rows: Tensor, columns: Tensor, weights: Tenso
     total = sprites.new_zeros(1, *weights.shape[1:], sprites.shape[1])
     rows, columns, weights = (each.to(sprites.dtype) for each in (rows, columns, weights))
     parts = (each.split(1) for each in (sprites, rows, columns, weights[..., None]))
-    for sprite, own_rows, own_columns, own, ys, xs in zip(
-        *parts, _spans(weights.amax(2)), _spans(weights.amax(1)), strict=True
-    ):
+    for sprite, own_rows, own_columns, own, (ys, xs) in zip(*parts, windows(weights), strict=True):
         if ys.stop > ys.start:
             total[:, ys, xs].addcmul_(stretch(sprite, own_rows[:, ys], own_columns[:, xs]), own[:, ys, xs])
     return total.permute(0, 3, 1, 2)
+
+
+def windows(maps: Tensor) -> list[Window]:
+    """For each of maps [N, H, W] that are never negative, the rectangle outside which it is 0."""
+    return list(zip(_spans(maps.amax(2).cpu()), _spans(maps.amax(1).cpu()), strict=True))
 
 
 def _spans(profiles: Tensor) -> list[slice]:

@@ -19,13 +19,17 @@ from boxpaint.models.patch.sketches import GROWTH, SIDE
 from boxpaint.models.patch.tiles import Tile, tiles
 from boxpaint.nn.basics import as_given, in_parts, resize
 from boxpaint.nn.boxes import cover
+from boxpaint.nn.entropy import pixel_entropy
 from boxpaint.nn.layout_batch import LayoutBatch, within
 
 NOISE_SIDE = 251  # a picture's noise is one square that repeats, so it is the same for any size and tiling
 _BORDER = 16  # pixels painted beyond the frame and cut off, with the marks that zero padding leaves
 
 
-def paint_whole(networks: PatchNetworks, layouts: LayoutBatch, inputs: Inputs, masks: bool) -> Output:
+def paint_whole(
+    networks: PatchNetworks, layouts: LayoutBatch, inputs: Inputs, masks: bool = False, entropy: bool = False
+) -> Output:
+    """As `Generator.paint`. With `entropy`, the result's `extra` is each picture's mask entropy [B]."""
     width, height = size = inputs.size or networks.settings.size
     shape = _on_grid(height + 2 * _BORDER), _on_grid(width + 2 * _BORDER)
     frame = np.s_[..., _BORDER : _BORDER + height, _BORDER : _BORDER + width]
@@ -49,12 +53,16 @@ def paint_whole(networks: PatchNetworks, layouts: LayoutBatch, inputs: Inputs, m
 
     images = view.noise.new_empty(len(layouts), *shape, 3).permute(0, 3, 1, 2)
     planes = images.new_zeros(len(layouts), 2, layouts.valid.shape[1] * masks, *shape)
+    entropies = images.new_zeros(len(layouts), int(entropy), *shape)
     for index, padded_looks in enumerate(layouts.unpack(looks)):
         one, own = slice(index, index + 1), layouts.single(index)
         own_view, own_looks = View(*(each[one] for each in view)), own.pack(padded_looks[None])
         images[one] = background = _background(networks, own_view, own, own_looks, style[one])
         for tile, layer in _layers(networks, background, own_view, own, own_looks, inputs.taint):
             images[one, :, *tile.inner].lerp_(tile.trimmed(layer.colours), tile.trimmed(layer.alpha))
+            if entropy:
+                found = pixel_entropy(layer.shares_in_windows(), layer.alpha, background=True)
+                entropies[one, :, *tile.inner] = tile.trimmed(found)
             if masks:
                 raw, shares = (
                     resize(each, layer.alpha.shape[2:]) for each in (layer.raw_masks, layer.shares)
@@ -62,7 +70,8 @@ def paint_whole(networks: PatchNetworks, layouts: LayoutBatch, inputs: Inputs, m
                 planes[index][:, tile.objects, *tile.inner] = tile.trimmed(
                     torch.cat([raw, shares * layer.alpha])
                 )
-    return Output(images[frame], planes[:, 0][frame], shares=planes[:, 1][frame])
+    means = entropies[frame].mean((1, 2, 3)) if entropy else None
+    return Output(images[frame], planes[:, 0][frame], shares=planes[:, 1][frame], extra=means)
 
 
 def paint_edit(networks: PatchNetworks, edit: Edit, layouts: LayoutBatch, inputs: Inputs) -> Tensor:
