@@ -62,8 +62,9 @@ class Ours:
         self.config = config.changed({"objective.bfloat16": "never"} if options.float32 else {})
         self.model = boxpaint.Model(config.generator.build(len(CLASSES)).to(device), CLASSES, {})
         self.random, self.compiles = torch.Generator(device), options.compile
-        if options.compile:
-            self.model.compile()
+        self.mixed = boxpaint.Model(self.model.generator, CLASSES, {}, precision="bfloat16")
+        for model in (self.model, self.mixed) if options.compile else ():
+            model.compile()
 
     @cached_property
     def objective(self):
@@ -75,6 +76,9 @@ class Ours:
 
     def generate(self, scenes):
         self.model.generate(scenes.layouts)
+
+    def generate_in_bfloat16(self, scenes):
+        self.mixed.generate(scenes.layouts)
 
     def train(self, scenes):
         self.objective.step([scenes.batch], Clock(step=1000), self.random)
@@ -125,19 +129,23 @@ def describe(device):
 
 
 def compare(sides, task, count, device):
-    sides = {name: each for name, each in sides.items() if (name, task) != ("peer", "blur")}
-    for warming in [each.submit(turn, task, count, 2) for each in sides.values()]:
+    runs = {name: (each, task) for name, each in sides.items() if (name, task) != ("peer", "blur")}
+    if task == "generate":
+        ours = [name for name in sides if name != "peer"]
+        runs |= {f"{name} in bfloat16": (sides[name], "generate_in_bfloat16") for name in ours}
+    for warming in [each.submit(turn, method, count, 2) for each, method in runs.values()]:
         warming.result()
     turns, repeats = 15 if count == 1 else 5, 1 if device.type == "cpu" or count > 256 else 3
-    taken = {name: [] for name in sides}
+    taken = {name: [] for name in runs}
     for _ in range(turns):
-        for name, each in sides.items():
-            taken[name].append(each.submit(turn, task, count, repeats).result())
+        for name, (each, method) in runs.items():
+            taken[name].append(each.submit(turn, method, count, repeats).result())
     each = {name: statistics.median(times) / count for name, times in taken.items()}
     line = f"{task}, batch {count}, ms a picture: "
     line += ", ".join(f"{name} {1000 * seconds:.4g}" for name, seconds in each.items())
-    if {"peer", "lama"} <= each.keys():
-        line += f"; peer / lama {each['peer'] / each['lama']:.2f}"
+    for name in "lama", "lama in bfloat16":
+        if {"peer", name} <= each.keys():
+            line += f"; peer / {name} {each['peer'] / each[name]:.2f}"
     if task == "train":
         peaks = (f"{name} {side.submit(peak_gigabytes).result():.2f}" for name, side in sides.items())
         line += f"; peak GB: {', '.join(peaks)}"

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.request import Request, urlopen
@@ -62,12 +63,27 @@ def commands(*lines, out):
     for line in lines:
         started = time.perf_counter()
         words = [word.replace("OUT", out) for word in line.split()]
-        with Path(f"{out}.log").open("w+") as log:
+        with Path(f"{out}.log").open("w") as log:
             _, status, usage = os.wait4(subprocess.Popen([*BOXPAINT, *words], stdout=log, stderr=log).pid, 0)
-            log.seek(0)
-            fault = f"FAILED: {log.read().splitlines()[-1]}" if status else ""
+        if status:
+            sys.exit(f"boxpaint {line}\n{Path(log.name).read_text()}")
         cpu = usage.ru_utime + usage.ru_stime
-        report(f"`{line}`", time.perf_counter() - started, cpu, usage.ru_maxrss, fault)
+        report(f"`{line}`", time.perf_counter() - started, cpu, usage.ru_maxrss)
+
+
+def step(preset, out):
+    """With the preset's own networks and batch for this device."""
+    from boxpaint.registry import PRESETS
+    from boxpaint.runtime.devices import choose_device
+    from boxpaint.training.clock import Clock
+    from boxpaint.training.trainer import Trainer, build_objective
+
+    split, device, steps = boxpaint.read_dataset("small").splits["train"], choose_device(), count()
+    config = PRESETS[preset](None, split, device)
+    batches = config.generator.batches(split, config.batch_size, config.mirror, 0, device)
+    trainer = Trainer(config, batches, build_objective(config, split.classes, device, batches=batches))
+    taken = median(lambda: [each.item() for each in trainer.step(Clock(next(steps))).values()])
+    report(f"{preset}: a step of {config.batch_size} at {config.generator.training_size} on {device}", *taken)
 
 
 def generate(family, out):
@@ -143,6 +159,7 @@ CASES = {
         )
         for preset in SIZES
     },
+    **{f"step {family}": partial(step, family) for family in MODELS},
     **{f"generate {family}": partial(generate, family) for family in MODELS},
     **{f"generate 10,000 {family}": partial(generate_most, family) for family in MODELS},
     "generate 4096": generate_large,
@@ -185,7 +202,7 @@ def main():
 
 
 def run_cases(names, folder):
-    script = Path(__file__).resolve()
+    script, failed = Path(__file__).resolve(), []
     with TemporaryDirectory() as temporary:
         folder = (folder or Path(temporary)).resolve()
         if not all((folder / name).exists() for name in [*DATASETS, *SIZES]):
@@ -195,7 +212,10 @@ def run_cases(names, folder):
             with TemporaryDirectory(dir=folder) as own:
                 environment = os.environ | {"BOXPAINT_CACHE": f"{own}/cache"}
                 command = [sys.executable, script, "--case", name, f"{own}/out"]
-                subprocess.run(command, cwd=folder, env=environment)
+                if subprocess.run(command, cwd=folder, env=environment).returncode:
+                    failed.append(name)
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def test_preset_lama_has_the_authors_parameter_count(side, published):
     assert sum(parameter.numel() for parameter in generator.parameters()) == published
 
 
-@pytest.mark.parametrize("preset", [name for name in PRESETS if name != "patch"])
+@pytest.mark.parametrize("preset", ["fast", "lama", "lostgan-v1", "lostgan-v2"])
 @pytest.mark.parametrize("size", [Size(32, 32), Size(96, 64), Size(45, 70), Size(192, 128)], ids=str)
 def test_presets_paint_any_size(preset, size):
     config = PRESETS[preset](size, tiny.SPLIT, CPU).changed({"generator.width": 4, "generator.mask_width": 8})

@@ -119,7 +119,7 @@ class Model:
             options: keywords of `torch.compile`.
         """
         mode: dict[str, Any] = {"mode": "reduce-overhead"} if self.device.type == "cuda" else {}
-        self._paint = torch.compile(self.generator.paint, **mode | options)
+        self._paint = self.generator.compiled_paint(**mode | options)
 
     def with_sampler(self, steps: int | None = None, guidance: float | None = None) -> "Model":
         """The same diffusion model, painting with other settings. The weights are shared.
