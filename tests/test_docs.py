@@ -33,6 +33,7 @@ ONLY_PARSED = {"demo", "download", "edit", "import", "tally", "torchrun", "--ben
 TABLES = {name: table for name, table in vars(registry).items() if isinstance(table, registry.Registry)}
 COLOURS = {"RBC": "red", "WBC": "purple", "Platelets": "blue"}  # the classes of the bundled `cells`
 SHORT_RUN = {"minutes": None, "steps": 1}
+SHORT_TRIAL = {"seeds": 1, "steps": 1}
 SMALL_STEPS = {"batch_size": 2, "validation.share": 0}
 # Stands in for a library that is too large to install for one example.
 MLFLOW = SimpleNamespace(
@@ -77,7 +78,7 @@ def readers_folder(readers_files, request, tmp_path, monkeypatch):
     """Work in a copy of those files, where training takes one step and scoring uses tiny networks."""
     shutil.copytree(readers_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    train, evaluate, trained = boxpaint.train, boxpaint.evaluate, set()
+    train, evaluate, trial, trained = boxpaint.train, boxpaint.evaluate, boxpaint.trial, set()
 
     def short_train(dataset, out, **options):
         if Path(out) not in trained:  # a page may make its own `run`
@@ -91,6 +92,8 @@ def readers_folder(readers_files, request, tmp_path, monkeypatch):
         return evaluate(*arguments, **options | {"networks": networks, "sides": tiny.SIDES})
 
     monkeypatch.setattr(boxpaint, "train", short_train)
+    monkeypatch.setattr(boxpaint, "trial", lambda *data, **options: trial(*data, **options | SHORT_TRIAL))
+    monkeypatch.setattr("boxpaint.trials.trial._PASTED_PICTURES", 2)
     monkeypatch.setattr(boxpaint, "evaluate", cheap_evaluate)
     monkeypatch.setattr(adherence, "fit_probe", partial(adherence.fit_probe, crops_in_all=100))
     monkeypatch.setitem(sys.modules, "mlflow", MLFLOW)

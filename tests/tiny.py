@@ -33,6 +33,7 @@ GENERATOR = {
 TRANSFORMER = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 SIDES = {"tv-inception": 75, "dinov2": 28}  # of the inputs of the fixture `feature_networks`
 PATCH = {"width": 8, "background_width": 8, "patch_side": 32}
+DIFFUSION = {"width": 8, "token_width": 8, "steps": 2}
 # Keywords of boxpaint.train for steps that take milliseconds and need no pretrained network.
 TRAINING = {
     "size": 32,
@@ -68,6 +69,8 @@ def objective(preset, changes=None, fitted_to=None):
         "discriminator.width": 4,
         "objective.perceptual_network": "timm/resnet18.a1_in1k",
     }
+    if preset.startswith("diffusion"):
+        narrow = {"generator": DIFFUSION}
     config = PRESETS[preset](Size(32, 32), SPLIT, CPU).changed(flatten(narrow) | (changes or {}))
     return build_objective(
         config, SPLIT.classes, CPU, batches=None if fitted_to is None else Repeated(fitted_to)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from boxpaint.synthesis.synthesize import synthesize
     from boxpaint.training.run import Run
     from boxpaint.training.train import train
+    from boxpaint.trials.trial import trial
 
 # Names are imported on first use, so that `boxpaint --help` does not wait for torch.
 _HOMES = {
@@ -42,6 +43,7 @@ _HOMES = {
     "read_layouts": "formats.layout_file",
     "synthesize": "synthesis.synthesize",
     "train": "training.train",
+    "trial": "trials.trial",
     "variations": "inference.variation",
 }
 
@@ -65,6 +67,7 @@ __all__ = [
     "read_layouts",
     "synthesize",
     "train",
+    "trial",
     "variations",
 ]
 

@@ -175,7 +175,7 @@ def test_many_samples_are_not_all_built_first(cli, tiny_run, layout_file, tmp_pa
     assert peak < 30e6
 
 
-@pytest.mark.parametrize("command", [["generate"], ["synthesize", "--count=3"]])
+@pytest.mark.parametrize("command", [["generate"], ["synthesize", "--count=3", "--no-check"]])
 def test_output_inside_a_dataset_does_not_join_it(cli, tiny_run, scenes, tmp_path, command):
     data = shutil.copytree(scenes, tmp_path / "data")
     assert cli(*command, tiny_run.folder, data, "--out", data / "val")[0] == 0
@@ -202,7 +202,7 @@ def test_file_names_need_not_be_text(cli, tiny_run, scenes, tmp_path, label_form
     for number, picture in enumerate(sorted(scenes.glob("images/*"))[:12]):
         shutil.copy(picture, data / f"images/caf\udce9\x1b{number}.png")
         (data / f"labels/caf\udce9\x1b{number}.txt").write_text("0 0.5 0.5 0.2 0.2\n")
-    for command in ["generate"], ["synthesize", "--count=12"]:
+    for command in ["generate"], ["synthesize", "--count=12", "--no-check"]:
         out = tmp_path / command[0]
         assert cli(*command, tiny_run.folder, data, "--out", out, "--format", label_format)[0] == 0
         assert len(boxpaint.read_dataset(out).splits["train"].boxes) >= 12

@@ -129,7 +129,7 @@ def test_a_yolo_source_keeps_its_numbers_though_its_first_class_has_no_boxes(tmp
 def test_only_real_pictures_are_written_as_validation(name, tmp_path, layouts):
     writer, size = WRITERS[name], (WIDTH, HEIGHT)
     painted = [Record(picture(tmp_path / writer.image_folder / "1.png"), layouts[0], size)]
-    real = [Record(picture(tmp_path / "val" / writer.image_folder / "2.jpg"), layouts[1], size)]
+    real = [Record(picture(tmp_path / writer.pictures_of("val") / "2.jpg"), layouts[1], size)]
     writer.write(tmp_path, painted, ["cat", "dog"], {}, validation=real)
     dataset = read_dataset(tmp_path)
     assert [contents(dataset, split) for split in dataset.splits] == [{"1": SCENE["1"]}, {"2": SCENE["2"]}]

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boxpaint.data.split import Split
+from boxpaint.synthesis.class_plan import ClassPlan
 from boxpaint.synthesis.sampler import LayoutSampler
 
 
@@ -22,8 +23,10 @@ def split_of(pictures):
     )
 
 
-def samples(pictures, count=200, seed=0, **options):
-    return list(map(LayoutSampler(split_of(pictures), seed, **options).sample, range(count)))
+def samples(pictures, count=200, seed=0, favour_rare=False, **options):
+    split = split_of(pictures)
+    plan = ClassPlan(split, np.unique(split.labels), count, keeps_real=False) if favour_rare else None
+    return list(map(LayoutSampler(split, seed, plan=plan, **options).sample, range(count)))
 
 
 SPAN = st.lists(st.integers(0, 1000), min_size=2, max_size=2, unique=True).map(sorted)
@@ -34,7 +37,7 @@ OBJECT = st.tuples(
 
 @given(st.lists(st.lists(OBJECT, max_size=5), min_size=1, max_size=4).filter(any), st.booleans())
 def test_samples_hold_only_what_their_origins_hold(pictures, favour_rare):
-    for layout, origins in samples(pictures, 8, favour_rare=favour_rare):
+    for layout, origins, _ in samples(pictures, 8, favour_rare=favour_rare):
         sources = [pictures[int(origin.picture.removesuffix(".jpg"))] for origin in origins]
         available = Counter("abc"[label] for source in sources for label, _ in source)
         assert Counter(each.label for each in layout.objects) <= available
@@ -52,7 +55,7 @@ def test_a_sample_depends_on_the_seed_and_its_number_alone():
 def test_jitter_is_slight_and_keeps_a_cut_off_object_on_the_frame(mirror):
     made = samples([[(0, (0, 0.4, 0.2, 0.6))]], mirror=mirror)
     assert {each.origins[0].mirrored for each in made} == {False, mirror}
-    for layout, [origin] in made:
+    for layout, [origin], _ in made:
         [box] = [each.box for each in layout.objects]
         assert box == pytest.approx((0.8, 0.4, 1, 0.6) if origin.mirrored else (0, 0.4, 0.2, 0.6), abs=0.041)
         assert box[2] == 1 if origin.mirrored else box[0] == 0

@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,12 @@ from PIL import Image
 import boxpaint
 from boxpaint.data.holdout import with_validation
 from boxpaint.errors import BoxpaintError
-from boxpaint.evaluation import probe
 from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
+from boxpaint.synthesis import synthesize as synthesizing
 from boxpaint.synthesis.journal import Journal
-from boxpaint.synthesis.synthesize import synthesize
+
+synthesize = partial(synthesizing.synthesize, check=False)  # an untrained model would fail every check
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +141,7 @@ class BlindTo:
 
 def test_pictures_that_fail_the_probe_are_replaced(model, dataset, tmp_path, monkeypatch):
     unseen = dataset.classes[0]
-    monkeypatch.setattr(probe, "fit_probe", lambda *_: BlindTo(unseen))
+    monkeypatch.setattr(synthesizing, "fit_probe", lambda *_: BlindTo(unseen))
     synthesize(model, dataset, tmp_path / "all", count=64)
     synthesize(model, dataset, tmp_path / "kept", count=8, min_adherence=0.75)
     passing = [
@@ -151,13 +153,20 @@ def test_pictures_that_fail_the_probe_are_replaced(model, dataset, tmp_path, mon
 
 
 def test_a_model_that_always_fails_the_probe_ends_the_run(model, dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr(probe, "fit_probe", lambda *_: BlindTo(*dataset.classes))
+    monkeypatch.setattr(synthesizing, "fit_probe", lambda *_: BlindTo(*dataset.classes))
     with pytest.raises(BoxpaintError, match="512 pictures in a row failed"):
         synthesize(model, dataset, tmp_path, count=1, min_adherence=0.5)
 
 
 def test_the_command_with_the_real_probe(cli, real_data, tmp_path):
-    options = ["--count=3", "--format=yolo", "--favour-rare", "--no-mirror", "--min-adherence=0.8"]
+    options = [
+        "--count=3",
+        "--format=yolo",
+        "--favour-rare",
+        "--no-mirror",
+        "--min-adherence=0.8",
+        "--method=inpaint",
+    ]
     code, _, said = cli("synthesize", "cells", real_data / "bccd", "--out", tmp_path, *options)
     assert code == 0, said
     assert "The adherence probe dropped" in said
@@ -168,7 +177,7 @@ def test_the_command_with_the_real_probe(cli, real_data, tmp_path):
 def test_an_interrupted_version_1_dataset_resumes(tmp_path):
     stored = Path(__file__).parents[1] / "stored" / "version-1-fast"
     out = shutil.copytree(stored / "synthetic", tmp_path / "out")
-    synthesize(stored / "run", stored / "data", out, count=4, device="cpu")
+    boxpaint.synthesize(stored / "run", stored / "data", out, count=4, device="cpu")
     made, expected = (
         json.loads(each.read_text())
         for each in (out / "annotations.json", stored / "synthetic-annotations.json")

@@ -23,6 +23,7 @@ from boxpaint.cli.info import info
 from boxpaint.cli.study import study, tally
 from boxpaint.cli.synthesize import synthesize
 from boxpaint.cli.train import train
+from boxpaint.cli.trial import trial
 from boxpaint.errors import BoxpaintError
 
 
@@ -53,6 +54,7 @@ for command in (
     generate,
     edit,
     synthesize,
+    trial,
     evaluate,
     compare,
     study,

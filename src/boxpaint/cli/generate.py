@@ -7,7 +7,7 @@ import typer
 
 import boxpaint
 from boxpaint.cli.options import Benchmark, Drop, Images, Keep, Rename
-from boxpaint.cli.run_options import Device, Model, Seed, Split
+from boxpaint.cli.run_options import Device, Model, Precision, Seed, Split
 from boxpaint.cli.sampler_options import Guidance, SamplingSteps
 
 
@@ -52,9 +52,7 @@ def generate(
     drop: Drop = None,
     rename: Rename = None,
     device: Device = None,
-    precision: Annotated[
-        str, typer.Option(metavar="NAME", help="float32, or bfloat16: faster, with nearly the same pixels.")
-    ] = "float32",
+    precision: Precision = "float32",
 ) -> None:
     """Paint layouts, and write the pictures with their labels and a contact sheet."""
     from boxpaint.data.images import open_rgb

@@ -39,3 +39,8 @@ def parse_changes(changes: list[str] | None) -> dict[str, Any]:
             raise BoxpaintError(f"--set {change}: give KEY=VALUE, such as --set generator.width=32.")
         settings[name.strip()] = parse_value(value)
     return settings
+
+
+Precision = Annotated[
+    str, typer.Option(metavar="NAME", help="float32, or bfloat16: faster, with nearly the same pixels.")
+]

@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, repeat
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -21,7 +21,7 @@ from boxpaint.formats.parsing import read_json
 from boxpaint.formats.records import Record
 from boxpaint.formats.shapes import box_around_rotated, enclosing_box
 from boxpaint.formats.signatures import signature
-from boxpaint.formats.splits import SPLITS
+from boxpaint.formats.splits import SPLITS, split_folder
 from boxpaint.formats.tree import Tree
 from boxpaint.runtime.files import written_aside
 
@@ -119,28 +119,40 @@ def read_file(file: Path, split: str, notes: Notes, keep_crowds: bool = True) ->
     return labels.with_boxes(listed & (keep_crowds | ~crowds))
 
 
-def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int], split: str) -> None:
+def write(folder: Path, splits: Mapping[str, Iterable[Record]], class_ids: Mapping[str, int]) -> None:
+    image_ids, numbers = count(1), count(1)  # they run on through the splits, so that files can be merged
+    for split, records in splits.items():
+        _write_split(split_folder(folder, split), records, class_ids, image_ids, numbers)
+
+
+def _write_split(
+    folder: Path,
+    records: Iterable[Record],
+    class_ids: Mapping[str, int],
+    image_ids: Iterator[int],
+    numbers: Iterator[int],
+) -> None:
     # `json.dumps` escapes to ASCII, which suits pycocotools: it opens the file in the system's encoding.
     categories = [{"id": number, "name": name, "supercategory": ""} for name, number in class_ids.items()]
-    numbers = count(1)
     with (
         written_aside(folder / "annotations.json") as aside,
         aside.open("w") as out,
         TemporaryFile("w+", dir=folder) as annotations,  # they follow all the pictures, and may be millions
     ):
         out.write(f'{{"info": {{}}, "licenses": [], "categories": {json.dumps(categories)}, "images": [')
-        for image_id, record in enumerate(records, 1):
+        separator = ""
+        for place, record in enumerate(records):
             width, height = record.size
             image = {
-                "id": image_id,
+                "id": (image_id := next(image_ids)),
                 "file_name": portable_stem(record.path.name),
                 "width": width,
                 "height": height,
             }
-            out.write(", " * (image_id > 1) + json.dumps(image))
+            out.write(", " * (place > 0) + json.dumps(image))
             for label, (x0, y0, x1, y1) in record.pixel_boxes():
                 annotation = {
-                    "id": (number := next(numbers)),
+                    "id": next(numbers),
                     "image_id": image_id,
                     "category_id": class_ids[label],
                     "bbox": [x0, y0, round(x1 - x0, 4), round(y1 - y0, 4)],
@@ -148,7 +160,8 @@ def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int],
                     "iscrowd": 0,
                     "segmentation": [],
                 }
-                annotations.write(", " * (number > 1) + json.dumps(annotation))
+                annotations.write(separator + json.dumps(annotation))
+                separator = ", "
         out.write('], "annotations": [')
         annotations.seek(0)
         shutil.copyfileobj(annotations, out)

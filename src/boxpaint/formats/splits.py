@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from pathlib import Path
 
 SPLITS = ("train", "val", "test")
 
@@ -32,6 +33,11 @@ def split_of_folders(names: tuple[str, ...]) -> str:
         if words and (words[-1] in _SPLIT_OF_WORD or words[-1] in _SPLIT_OF_VAGUE_WORD):
             return split_of_file(name)
     return ""
+
+
+def split_folder(folder: Path, split: str) -> Path:
+    """In a dataset that Boxpaint writes, the training split is the folder itself."""
+    return folder if split == "train" else folder / split
 
 
 def _words(name: str) -> list[str]:

@@ -32,7 +32,12 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
     return concatenate([labels, listed.build()])
 
 
-def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int], split: str) -> None:
+def write(folder: Path, splits: Mapping[str, Iterable[Record]], class_ids: Mapping[str, int]) -> None:
+    for split, records in splits.items():
+        _write_split(folder, records, split)
+
+
+def _write_split(folder: Path, records: Iterable[Record], split: str) -> None:
     stems = []
     for record in records:
         stems.append(f"{portable_stem(record.path.stem)}\n".encode())

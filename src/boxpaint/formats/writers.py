@@ -8,13 +8,19 @@ from pathlib import Path
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.formats import coco, voc, yolo
 from boxpaint.formats.records import Record
+from boxpaint.formats.splits import split_folder
 
 
 @dataclass(frozen=True)
 class Writer:
     image_folder: str  # where the caller saves the pictures
-    write_labels: Callable[[Path, Iterable[Record], Mapping[str, int], str], None]
+    write_labels: Callable[[Path, Mapping[str, Iterable[Record]], Mapping[str, int]], None]
     numbers_by_place: bool = False  # a class's number is its place in a list of names, as in YOLO
+    shares_folders: bool = False  # lists tell the splits apart, as in VOC
+
+    def pictures_of(self, split: str) -> Path:
+        """Where the caller saves a split's pictures, within the dataset's folder."""
+        return (Path() if self.shares_folders else split_folder(Path(), split)) / self.image_folder
 
     def write(
         self,
@@ -25,6 +31,7 @@ class Writer:
         *,
         yolo_names: Sequence[str] = (),
         validation: Sequence[Record] = (),
+        test: Sequence[Record] = (),
     ) -> None:
         """Write the labels of pictures that are already saved.
 
@@ -34,22 +41,21 @@ class Writer:
             classes: Every class that they may have.
             class_ids: The source dataset's ids, which COCO keeps.
             yolo_names: The source dataset's `yolo_names`, which YOLO keeps.
-            validation: Real pictures in `folder / "val" / image_folder`, for a detector to validate on.
+            validation, test: Real pictures, each where `pictures_of` its split says.
         """
         if self.numbers_by_place:
             ids = yolo.class_numbers(classes, class_ids, yolo_names)
         else:
             spare = count(max(class_ids.values(), default=0) + 1)
             ids = {name: class_ids[name] if name in class_ids else next(spare) for name in classes}
-        if validation:
-            self.write_labels(folder / "val", validation, ids, "val")
-        self.write_labels(folder, records, ids, "train")
+        held_out = {name: each for name, each in [("val", validation), ("test", test)] if each}
+        self.write_labels(folder, {"train": records, **held_out}, ids)
 
 
 WRITERS = {
     "coco": Writer("images", coco.write),
     "yolo": Writer("images", yolo.write, numbers_by_place=True),
-    "voc": Writer("JPEGImages", voc.write),
+    "voc": Writer("JPEGImages", voc.write, shares_folders=True),
 }
 
 

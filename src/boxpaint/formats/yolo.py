@@ -16,6 +16,7 @@ from boxpaint.formats.reading import read_each, without_strays
 from boxpaint.formats.records import Record
 from boxpaint.formats.shapes import centred_box, enclosing_box
 from boxpaint.formats.signatures import by_folder, ends_of, signature
+from boxpaint.formats.splits import split_folder
 from boxpaint.formats.tree import Tree
 from boxpaint.formats.yolo_names import NAME_LISTS, names_by_folder, read_config
 from boxpaint.formats.yolo_splits import follow, is_picture_list, listed_pictures
@@ -52,7 +53,17 @@ def read(files: list[Path], tree: Tree, notes: Notes) -> Labels:
     return concatenate([listed, _with_names(labels, names_by_folder(labels, configs, tree), tree, notes)])
 
 
-def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int], split: str) -> None:
+def write(folder: Path, splits: Mapping[str, Iterable[Record]], class_ids: Mapping[str, int]) -> None:
+    for split, records in splits.items():
+        _write_split(split_folder(folder, split), records, class_ids)
+    lines = [f"{split}: {split_folder(Path(), split).joinpath('images').as_posix()}\n" for split in splits]
+    if "val" not in splits:
+        lines.append("# val: add the folder of your real pictures\n")
+    names = yaml.safe_dump({"nc": len(class_ids), "names": list(class_ids)}, sort_keys=False)
+    write_whole(folder / "data.yaml", "".join([*lines, names]).encode())
+
+
+def _write_split(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int]) -> None:
     for record in records:
         rows = []
         for each in record.layout.objects:
@@ -61,11 +72,6 @@ def write(folder: Path, records: Iterable[Record], class_ids: Mapping[str, int],
             rows.append(f"{class_ids[each.label]} {' '.join(f'{number:.8f}' for number in numbers)}\n")
         with written_aside(folder / "labels" / f"{record.path.stem}.txt", sync=False) as aside:
             aside.write_bytes("".join(rows).encode())
-    if split == "train":
-        has_validation = (folder / "val" / "labels").is_dir()
-        validation = "val: val/images" if has_validation else "# val: add the folder of your real pictures"
-        names = yaml.safe_dump({"nc": len(class_ids), "names": list(class_ids)}, sort_keys=False)
-        write_whole(folder / "data.yaml", f"train: images\n{validation}\n{names}".encode())
 
 
 def names_in_order(class_ids: Mapping[str, int], keep_numbers: bool) -> list[str]:

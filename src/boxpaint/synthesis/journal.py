@@ -1,6 +1,6 @@
 """What a synthetic dataset's folder says about itself: how it was asked for, and which pictures are done."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -19,10 +19,13 @@ from boxpaint.runtime.files import (
     write_whole,
 )
 from boxpaint.settings import Fraction, Settings
-from boxpaint.synthesis.sampler import SourcePicture
+from boxpaint.size import Size
+from boxpaint.synthesis.samples import SourcePicture
 
 RECORD_NAME, ORIGINS_NAME = "synthesis.json", "origins.jsonl"
-FORMAT_VERSION = 2  # version 1 left out other pictures: the tenth held out by position
+# Version 1 left out other pictures: the tenth held out by position. Up to 2, there was only `generate`.
+FORMAT_VERSION = 3
+METHODS = "transplant", "inpaint", "generate"
 
 
 class SynthesisSettings(Settings):
@@ -36,12 +39,24 @@ class SynthesisSettings(Settings):
     mirror: bool
     favour_rare: bool
     min_adherence: Fraction
+    # The defaults are what versions 1 and 2 did.
+    method: str = "generate"
+    check: bool = False
+    at_real_size: bool = False
+    turn: bool | None = None  # None: as the objects suggest
+    class_counts: dict[str, PositiveInt] = Field(default_factory=dict)
+    with_real: bool = False
+    precision: str = "float32"
+    sampler: tuple[int, float] | None = None  # a diffusion model's steps and guidance
 
 
 class _Stored(BaseModel):
     format_version: int
     recipe: SynthesisSettings
     finished: bool = False
+    seen: list[str] = Field(
+        default_factory=list
+    )  # digests of real pictures that it or its model learned from
 
 
 class Entry(BaseModel):
@@ -49,13 +64,16 @@ class Entry(BaseModel):
     sample: int  # the sampler's number, which runs ahead of the picture's where some were dropped
     origins: list[SourcePicture]
     layout: Layout
+    size: Size | None = None  # the model's, up to version 2
+    real: int | None = None  # so many of the first objects were in the real picture
+    failed: int | None = None  # painted objects that were taken out
 
 
 class Journal:
     """An entry is added once its picture is whole, so the entries say where to resume."""
 
-    def __init__(self, folder: Path, settings: SynthesisSettings) -> None:
-        self._folder, self._settings = folder, settings
+    def __init__(self, folder: Path, settings: SynthesisSettings, seen: Collection[str]) -> None:
+        self._folder, self._settings, self._seen = folder, settings, sorted(seen)
         self._entries = folder / ORIGINS_NAME
 
     def is_finished(self) -> bool:
@@ -109,7 +127,10 @@ class Journal:
 
     def _store(self, finished: bool) -> None:
         stored = _Stored(
-            format_version=format_version(self._folder), recipe=self._settings, finished=finished
+            format_version=format_version(self._folder),
+            recipe=self._settings,
+            finished=finished,
+            seen=self._seen,
         )
         write_whole(self._folder / RECORD_NAME, f"{stored.model_dump_json(indent=2)}\n".encode())
 
@@ -117,6 +138,11 @@ class Journal:
 def format_version(folder: Path) -> int:
     """A dataset keeps the version that it was begun in."""
     return stored.format_version if (stored := _read(folder)) else FORMAT_VERSION
+
+
+def seen_by(folder: Path) -> list[str]:
+    """Digests of the real pictures that a synthetic dataset is known to have been made from."""
+    return stored.seen if (stored := _read(folder)) else []
 
 
 def _read(folder: Path) -> _Stored | None:

@@ -1,22 +1,19 @@
-"""`boxpaint.synthesize`: sample layouts, paint them, and write a dataset for training a detector."""
+"""`boxpaint.synthesize`: make labelled pictures, and write them as a dataset for training a detector."""
 
 import hashlib
 import itertools
-import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 from pydantic import ValidationError
 
 from boxpaint.data.dataset import Dataset, read_dataset
-from boxpaint.data.holdout import held_out_by, held_out_by_position, with_validation
+from boxpaint.data.holdout import held_out_by, held_out_by_position, picture_digests, with_validation
 from boxpaint.data.images import open_rgb
-from boxpaint.data.named_layouts import picture_names
 from boxpaint.drawing import as_tile, contact_sheet, draw_boxes, save_sheet
 from boxpaint.errors import BoxpaintError, explain, unknown_name
+from boxpaint.evaluation.probe import Probe, fit_probe
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import writer_named
 from boxpaint.inference.model import Model, load
@@ -25,13 +22,14 @@ from boxpaint.layout import Layout
 from boxpaint.runtime.devices import DeviceLike
 from boxpaint.runtime.files import StrPath, written_aside
 from boxpaint.runtime.terminal import progress, say
-from boxpaint.synthesis.journal import Entry, Journal, SynthesisSettings, format_version
-from boxpaint.synthesis.sampler import LayoutSampler, Sample
+from boxpaint.size import Size
+from boxpaint.synthesis.checking import recognised
+from boxpaint.synthesis.counts import describe_counts
+from boxpaint.synthesis.journal import METHODS, Entry, Journal, SynthesisSettings, format_version
+from boxpaint.synthesis.methods import set_up
+from boxpaint.synthesis.real_pictures import copy_real
+from boxpaint.synthesis.samples import Made, Method
 
-if TYPE_CHECKING:
-    from boxpaint.evaluation.probe import Probe
-
-_CHUNK = 32  # samples painted together; always the same ones, so that resuming changes no pixel
 _MOST_DROPPED_IN_A_ROW = 500
 _ON_SHEET = 16
 
@@ -44,8 +42,13 @@ def synthesize(
     count: int,
     label_format: str = "coco",
     seed: int = 0,
-    mirror: bool = True,
+    method: str | None = None,
+    with_real: bool = False,
     favour_rare: bool = False,
+    class_counts: Mapping[str, int] | None = None,
+    mirror: bool = True,
+    turn: bool | None = None,
+    check: bool = True,
     min_adherence: float = 0,
     device: DeviceLike = None,
 ) -> None:
@@ -53,23 +56,37 @@ def synthesize(
 
     Args:
         model: a model, its file or its run.
-        dataset: a dataset or its path. Its training split gives the layouts, and its class ids are kept.
+        dataset: a dataset or its path. Only its training split is built on, and its class ids are kept.
         out: a new or empty folder, or one in which the same call was interrupted.
         count: how many pictures.
-        label_format: "coco", "yolo" or "voc". YOLO also gets the real validation pictures, in `out/val`.
-        seed: decides the layouts and their pictures.
-        mirror: mirror half of the layouts, left to right.
-        favour_rare: draw layouts as often for each class, however few boxes it has.
-        min_adherence: drop a picture unless the adherence probe recognises this share of its objects.
-        device: where a model given by its path paints. Default: a GPU, if there is one.
+        label_format: "coco", "yolo" or "voc". YOLO always gets the real validation pictures.
+        seed: decides the pictures.
+        method: "transplant" moves real objects into real pictures, "inpaint" paints new objects into them,
+            and "generate" paints whole pictures. Default: "transplant", if the model can edit photographs.
+        with_real: also write the real training, validation and test pictures.
+        favour_rare: add most to the classes with the fewest boxes, so that the counts come out level.
+        class_counts: add only these classes, and so many of each in all.
+        mirror: mirror half of the pictures and objects, left to right.
+        turn: also turn real pictures and objects by right angles. Default: if they look alike any way up.
+        check: take out each painted object that the adherence probe does not recognise.
+        min_adherence: drop a picture unless the probe recognises this share of its new objects.
+        device: where a model given by its path runs. Default: a GPU, if there is one.
     """
     folder, writer = Path(out).expanduser(), writer_named(label_format)
+    if method is not None and method not in METHODS:
+        raise BoxpaintError(unknown_name("method", method, METHODS))
+    if favour_rare and class_counts:
+        raise BoxpaintError("--favour-rare and --class-count both choose the classes. Give one of them.")
     model = model if isinstance(model, Model) else load(model, device)
     dataset = dataset if isinstance(dataset, Dataset) else read_dataset(dataset)
     # What training held out stays out here too, so that a detector can be validated on it.
-    held_out = held_out_by_position(dataset) if format_version(folder) == 1 else held_out_by(model, dataset)
-    dataset = with_validation(dataset, held_out)
+    version = format_version(folder)
+    dataset = with_validation(
+        dataset, held_out_by_position(dataset) if version == 1 else held_out_by(model, dataset)
+    )
     _require_paintable(dataset, model)
+    is_current = version >= 3  # an older dataset is finished as it was begun
+    method = method or ("transplant" if model.capabilities.inpainting and is_current else "generate")
     try:
         settings = SynthesisSettings(
             model=_model_digest(model),
@@ -80,47 +97,60 @@ def synthesize(
             mirror=mirror,
             favour_rare=favour_rare,
             min_adherence=min_adherence,
+            method=method,
+            check=check and is_current and method != "transplant",
+            at_real_size=is_current,
+            turn=turn,
+            class_counts=dict(class_counts or {}),
+            with_real=with_real,
+            precision=model.precision,
+            sampler=model.sampler,
         )
     except ValidationError as error:
         raise BoxpaintError(f"{explain(error)}.") from error
-    journal = Journal(folder, settings)
+    train = dataset.splits["train"]
+    journal = Journal(
+        folder, settings, {*picture_digests(train).tolist(), *(model.card.trained_on if model.card else ())}
+    )
     if journal.is_finished():
         say(f"{folder} is already finished.")
         return
-    sampler = LayoutSampler(dataset.splits["train"], seed, mirror, favour_rare)
-    probe = _fit_probe(dataset, model) if min_adherence else None
+    probe = fit_probe(dataset, model.size, model.device) if settings.check or min_adherence else None
+    maker = set_up(model, dataset, settings, probe if settings.check else None)
 
     with journal.writing():
         done, next_sample = journal.recover()
         if done:
             say(f"Resuming {folder} after {done:,} of {count:,} pictures.")
-        kept = _kept_pictures(model, sampler, next_sample, probe, min_adherence)
+        kept = _kept_pictures(maker, next_sample, settings, None if settings.check else probe)
         with progress("Synthesizing", count, done) as bar:
-            for index, (number, sample, image) in zip(range(done, count), kept, strict=False):
-                file = f"{writer.image_folder}/synthetic-{seed}-{index:06}.png"
-                save_picture(image, folder / file)
-                journal.add(Entry(file=file, sample=number, origins=sample.origins, layout=sample.layout))
+            for index, (number, made) in zip(range(done, count), kept, strict=False):
+                journal.add(
+                    _saved(made, number, folder, f"{writer.image_folder}/synthetic-{seed}-{index:06}")
+                )
                 next_sample = number + 1
                 bar.advance()
 
         def records() -> Iterator[Record]:
-            return (Record(folder / entry.file, entry.layout, model.size) for entry in journal)
+            return (Record(folder / entry.file, entry.layout, entry.size or model.size) for entry in journal)
 
         # Only YOLO's files say what to validate on.
-        real = dataset.splits.get("val", ()) if label_format == "yolo" else ()
-        validation = _copied(list(real), folder / "val" / writer.image_folder)
+        names = [name for name in dataset.splits if with_real or (name == "val" and label_format == "yolo")]
+        real = copy_real({name: dataset.splits[name] for name in names}, folder, writer)
         writer.write(
             folder,
-            records(),
+            itertools.chain(real.get("train", ()), records()),
             dataset.classes,
             dataset.class_ids,
             yolo_names=dataset.yolo_names,
-            validation=validation,
+            validation=real.get("val", ()),
+            test=real.get("test", ()),
         )
         _save_sheet(list(itertools.islice(records(), _ON_SHEET)), dataset.classes, folder / SHEET_NAME)
-    if validation:
-        say(f"Copied {len(validation):,} real pictures into {folder / 'val'}, for a detector to validate on.")
-    if probe:
+    say(describe_counts(train, journal, settings.class_counts))
+    if real:
+        say(f"Copied real pictures: {', '.join(f'{len(each):,} to {name}' for name, each in real.items())}.")
+    if next_sample > count or min_adherence:
         say(f"The adherence probe dropped {next_sample - count:,} of {next_sample:,} pictures.")
     say(f"Wrote {count:,} picture{'s' * (count != 1)} into {folder}. Contact sheet: {folder / SHEET_NAME}")
 
@@ -136,51 +166,45 @@ def _require_paintable(dataset: Dataset, model: Model) -> None:
         )
 
 
-def _fit_probe(dataset: Dataset, model: Model) -> "Probe":
-    from boxpaint.evaluation.probe import fit_probe
-
-    return fit_probe(dataset, model.size, model.device)
-
-
 def _kept_pictures(
-    model: Model, sampler: LayoutSampler, first: int, probe: "Probe | None", min_adherence: float
-) -> Iterator[tuple[int, Sample, Image.Image]]:
-    """Samples from number `first` on, with their pictures, but for those that fail the probe."""
+    maker: Method, first: int, settings: SynthesisSettings, probe: Probe | None
+) -> Iterator[tuple[int, Made]]:
+    """Samples from `first` on, but those with too few right objects. `probe` judges the unchecked."""
     last_kept = first - 1
-    for start in itertools.count(first - first % _CHUNK, _CHUNK):
-        samples = [sampler.sample(start + place) for place in range(_CHUNK)]
-        layouts = [sample.layout for sample in samples]
-        images = model.generate(layouts)
-        seen = probe.predict(images, layouts) if probe else None
-        for place, number in enumerate(range(start, start + _CHUNK)):
-            if number >= first and (seen is None or _adherence(layouts[place], seen[place]) >= min_adherence):
+    for start in itertools.count(first - first % maker.chunk, maker.chunk):
+        chunk = maker.make(start)
+        right = [Layout(objects=each.layout.objects[len(each.layout.objects) - each.new :]) for each in chunk]
+        if probe:
+            right = list(map(recognised, right, probe.predict([each.image for each in chunk], right)))
+        for number, made, own in zip(itertools.count(start), chunk, right):
+            share = len(own.objects) / asked if (asked := made.new + made.failed) else 1
+            if number >= first and share >= settings.min_adherence and (share or not settings.check):
                 last_kept = number
-                yield number, samples[place], images[place]
+                yield number, made
         if number - last_kept > _MOST_DROPPED_IN_A_ROW:
+            remedy = "a lower --min-adherence" if settings.min_adherence else "--no-check"
             raise BoxpaintError(
                 f"{number - last_kept} pictures in a row failed the adherence probe. Train the model "
-                f"further, or give a --min-adherence under {min_adherence:g} and another --out."
+                f"further, or give {remedy} and another --out."
             )
 
 
-def _adherence(layout: Layout, seen: list[str | None]) -> float:
-    right = [each.label == name for each, name in zip(layout.objects, seen, strict=True)]
-    return sum(right) / len(right) if right else 1
-
-
-def _copied(real: list[Record], folder: Path) -> list[Record]:
-    """Real pictures, under names that neither the dataset's own nor synthetic pictures have."""
-    copies = []
-    for record, name in zip(real, picture_names(real), strict=True):
-        if record.levels is None:
-            path = folder / f"real-{name}{record.path.suffix}"
-            with written_aside(path, sync=False) as aside:
-                shutil.copyfile(record.path, aside)
-        else:  # deep pictures get the scale that the model learned
-            path = folder / f"real-{name}.png"
-            save_picture(open_rgb(record.path, record.levels), path)
-        copies.append(Record(path, record.layout, record.size))
-    return copies
+def _saved(made: Made, sample: int, folder: Path, stem: str) -> Entry:
+    file = f"{stem}.jpg" if made.as_jpeg else f"{stem}.png"
+    if made.as_jpeg:
+        with written_aside(folder / file, sync=False) as aside:
+            made.image.save(aside, "JPEG", quality=95, subsampling=0)
+    else:
+        save_picture(made.image, folder / file)
+    return Entry(
+        file=file,
+        sample=sample,
+        origins=made.origins,
+        layout=made.layout,
+        size=Size(*made.image.size),
+        real=len(made.layout.objects) - made.new or None,
+        failed=made.failed or None,
+    )
 
 
 def _save_sheet(records: list[Record], classes: list[str], path: Path) -> None:

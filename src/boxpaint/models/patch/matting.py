@@ -19,7 +19,7 @@ _ROUNDS = 2  # a matte tells what of the box is background, which gives a better
 def separate(networks: PatchNetworks, edit: Edit, layouts: LayoutBatch) -> Tensor:
     """As `Generator.separate`."""
     shape, window = edit.pixels.shape[2:], edit.window[None]
-    pixels = resize(edit.pixels, [max(round(side / GRID), 1) * GRID for side in shape])
+    pixels = resize(edit.pixels, tuple(max(round(side / GRID), 1) * GRID for side in shape))
     latents = pixels.new_zeros(1, networks.latent_width)
     nothing = LayoutBatch.pad([[]], [[]]).to(pixels.device)
     inputs = Inputs(latents, latents[:0], pixels.new_zeros(1, networks.noise_length))

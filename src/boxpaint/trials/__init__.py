@@ -1,0 +1,1 @@
+"""Whether a synthetic dataset helps a detector, found by training one with and without it."""
