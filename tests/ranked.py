@@ -12,7 +12,7 @@ import boxpaint
 from boxpaint.nn.batch_norm import BatchNorm, span_ranks
 from boxpaint.runtime import distributed
 from boxpaint.training import loop
-from boxpaint.training.gan.objective import Gan
+from boxpaint.training.objective import Objective
 from boxpaint.training.validation import ValidationTimer
 
 OPTIONS = tiny.training(batch_size=5) | {"steps": 8}
@@ -34,7 +34,7 @@ def maps_and_weights():
 
 def train(folder, data, name, stop_at=None, kill_at=None, **options):
     """Each rank leaves what it saw at its last step in `folder`."""
-    plain = Gan.step
+    plain = Objective.step
 
     def step(self, parts, clock, random):
         losses = plain(self, parts, clock, random)
@@ -48,14 +48,14 @@ def train(folder, data, name, stop_at=None, kill_at=None, **options):
             signal.raise_signal(signal.SIGKILL)
         return losses
 
-    Gan.step = step
+    Objective.step = step
     try:
         boxpaint.train(data, folder / name, **OPTIONS | options)
     except KeyboardInterrupt:
         pass
     except boxpaint.BoxpaintError as error:
         (folder / f"{name}-{distributed.rank()}.error").write_text(str(error))
-    Gan.step = plain
+    Objective.step = plain
 
 
 def main(folder, data):
@@ -68,6 +68,8 @@ def main(folder, data):
         train(folder, data, "accumulated", accumulate=2, steps=2, **UNBLURRED)
         train(folder, data, "projected", steps=2, **tiny.training(discriminator={"name": "projected"}))
         train(folder, data, "patch", steps=2, preset="patch", **tiny.training(generator=tiny.PATCH))
+        flow = {"generator": tiny.DIFFUSION, "batch_size": 5, "validation.share": 0}
+        train(folder, data, "diffusion", steps=3, preset="diffusion", accumulate=2, settings=flow)
         train(folder, data, "stopped", stop_at=3)
         train(folder, data, "begun-alone")
         train(folder, data, "crowded", accumulate=3)

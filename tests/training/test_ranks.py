@@ -37,10 +37,12 @@ def steps_taken(folder, name, rank):
     return list(map(int, (folder / f"{name}-{rank}.steps").read_text().split()))
 
 
-@pytest.mark.parametrize("name", ["unbroken", "accumulated", "projected", "patch", "begun-alone", "killed"])
+@pytest.mark.parametrize(
+    "name", ["unbroken", "accumulated", "projected", "patch", "diffusion", "begun-alone", "killed"]
+)
 def test_replicas_stay_identical(folder, name):
     first, second = left_by_each(folder, name)
-    for part in "generator", "discriminator", "average":
+    for part in "generator", "average", *["discriminator"] * (name != "diffusion"):
         assert_close(first["state"][part], second["state"][part], rtol=0, atol=0)
 
 
