@@ -27,16 +27,20 @@ def main(
     split: str = "test",
     seeds: int = 3,
 ) -> None:
-    dataset = boxpaint.read_dataset(data)
-    train = dataset.splits["train"]
-    kept = train.where(np.random.default_rng(0).permutation(len(train)) < (pictures or len(train)))
-    dataset = replace(dataset, splits=dataset.splits | {"train": kept})
+    dataset = with_few_pictures(data, pictures)
     generator = model or boxpaint.train(dataset, work / "generator", preset="patch", steps=generator_steps)
     synthetic = work / (method or "synthetic")
     boxpaint.synthesize(generator, dataset, synthetic, count=count, method=method)
     trial = boxpaint.trial(dataset, synthetic, split=split, seeds=seeds)
     (work / f"{synthetic.name}-{split}.json").write_text(json.dumps(trial.as_json(), indent=2))
     print(trial)
+
+
+def with_few_pictures(data: Path, pictures: int) -> boxpaint.Dataset:
+    dataset = boxpaint.read_dataset(data)
+    train = dataset.splits["train"]
+    kept = train.where(np.random.default_rng(0).permutation(len(train)) < (pictures or len(train)))
+    return replace(dataset, splits=dataset.splits | {"train": kept})
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from boxpaint.data.transforms import areas, intersections
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
 from boxpaint.models.patch.generator import PatchSettings
-from boxpaint.synthesis import synthesize as synthesizing
+from boxpaint.synthesis import methods
 from boxpaint.synthesis.journal import Journal
 from boxpaint.synthesis.pose import Pose
 from boxpaint.synthesis.surroundings import Surroundings
@@ -207,7 +207,7 @@ def test_counts_by_class(model, data, tmp_path, cli):
     model.save(tmp_path / "model")
     for options, code, said in [
         (["--class-count", "rare=150"], 0, "of 150 new rare found a place"),
-        (["--class-count", "rare=500"], 2, "Raise --count"),
+        (["--class-count", "rare=500"], 2, "each takes from 1 to 200"),
         (["--class-count", "stray=5"], 2, "stray has fewer than 3"),
         (["--class-count", "rara=5"], 2, "unknown class 'rara'"),
         (["--class-count", "rare"], 2, "as in queen=200"),
@@ -252,13 +252,27 @@ def test_an_object_that_fails_the_probe_leaves_neither_box_nor_paint(
             return images[0] if name == "inpaint" else images
 
         monkeypatch.setattr(model, name, paint)
-    monkeypatch.setattr(synthesizing, "fit_probe", lambda *_: Probe())
+    monkeypatch.setattr(methods, "fit_probe", lambda *_: Probe())
     made_from(model, data, tmp_path, method=method)
     assert {each["label"] for each in new_objects(tmp_path)} == {"common"}
     assert sum(entry.get("failed", 0) for entry in entries(tmp_path)) > 3
     for entry in entries(tmp_path):
         new = len(entry["layout"]["objects"]) - entry.get("real", 0)
         assert Image.open(tmp_path / entry["file"]).getpixel((5, 5)) == (new, 0, 0)
+
+
+def test_pictures_with_no_room_are_not_passed_off_as_synthetic(model, tmp_path):
+    scenes = [scene([("common", (5, 5, 195, 115))]) for _ in range(3)]
+    with pytest.raises(BoxpaintError, match="had no place for a new object"):
+        made_from_scenes(model, scenes, tmp_path, count=1)
+
+
+def test_an_object_that_the_frame_cuts_off_is_not_moved(model, tmp_path, capsys):
+    scenes = [
+        scene([("common", (60, 20 * at, 76, 20 * at + 16)), ("rare", (2, 50, 18, 66))]) for at in (1, 2, 3)
+    ]
+    made_from_scenes(model, scenes, tmp_path, count=1)
+    assert "Adding no rare" in capsys.readouterr().err
 
 
 def test_a_model_that_cannot_edit_photographs_is_refused(data, tmp_path):

@@ -16,10 +16,10 @@ from boxpaint.data.holdout import with_validation
 from boxpaint.errors import BoxpaintError
 from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
-from boxpaint.synthesis import synthesize as synthesizing
+from boxpaint.synthesis import methods
 from boxpaint.synthesis.journal import Journal
 
-synthesize = partial(synthesizing.synthesize, check=False)  # an untrained model would fail every check
+synthesize = partial(boxpaint.synthesize, check=False)  # an untrained model would fail every check
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +141,7 @@ class BlindTo:
 
 def test_pictures_that_fail_the_probe_are_replaced(model, dataset, tmp_path, monkeypatch):
     unseen = dataset.classes[0]
-    monkeypatch.setattr(synthesizing, "fit_probe", lambda *_: BlindTo(unseen))
+    monkeypatch.setattr(methods, "fit_probe", lambda *_: BlindTo(unseen))
     synthesize(model, dataset, tmp_path / "all", count=64)
     synthesize(model, dataset, tmp_path / "kept", count=8, min_adherence=0.75)
     passing = [
@@ -153,7 +153,7 @@ def test_pictures_that_fail_the_probe_are_replaced(model, dataset, tmp_path, mon
 
 
 def test_a_model_that_always_fails_the_probe_ends_the_run(model, dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr(synthesizing, "fit_probe", lambda *_: BlindTo(*dataset.classes))
+    monkeypatch.setattr(methods, "fit_probe", lambda *_: BlindTo(*dataset.classes))
     with pytest.raises(BoxpaintError, match="512 pictures in a row failed"):
         synthesize(model, dataset, tmp_path, count=1, min_adherence=0.5)
 
@@ -169,7 +169,7 @@ def test_the_command_with_the_real_probe(cli, real_data, tmp_path):
     ]
     code, _, said = cli("synthesize", "cells", real_data / "bccd", "--out", tmp_path, *options)
     assert code == 0, said
-    assert "The adherence probe dropped" in said
+    assert "Dropped " in said
     assert len(list(tmp_path.glob("labels/*.txt"))) == 3
     assert not any(origin["mirrored"] for entry in entries(tmp_path) for origin in entry["origins"])
 

@@ -20,7 +20,7 @@ def trial(
         str | None, typer.Option(metavar="NAME", help="val or test, to score on. [default: test, if any]")
     ] = None,
     seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Detectors for each kind of data.")] = 3,
-    steps: Annotated[int, typer.Option(metavar="N", min=1, help="Training steps for each detector.")] = 1000,
+    steps: Annotated[int, typer.Option(metavar="N", min=1, help="Training steps for each detector.")] = 2000,
     mirror: Annotated[bool, typer.Option(help="Let the detector's augmentation mirror pictures.")] = True,
     as_json: Annotated[bool, typer.Option("--json", help="Print every seed's scores as JSON.")] = False,
     images: Images = None,

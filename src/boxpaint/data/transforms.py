@@ -9,7 +9,7 @@ from PIL import Image
 Boxes = NDArray[np.float64]  # [O, 4] x0, y0, x1, y1 in fractions of the picture
 
 _SHIFT, _GROWTH = 0.15, 0.1  # the most that jitter moves and resizes a box, in its own size
-_ON_FRAME = 0.005
+ON_FRAME = 0.005  # an edge this near to the frame lies on it
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,6 @@ def jittered(boxes: Boxes, random: np.random.Generator) -> Boxes:
     sizes = np.minimum(sizes * random.uniform(1 - _GROWTH, 1 + _GROWTH, (len(boxes), 1)), 1)
     corners = (centres - sizes / 2).clip(0, 1 - sizes)
     # An edge on the frame stays there: its object is cut off, and would look wrong in the open.
-    on_frame = np.abs(boxes - (0, 0, 1, 1)) < _ON_FRAME
+    on_frame = np.abs(boxes - (0, 0, 1, 1)) < ON_FRAME
     moved = np.concatenate([corners, corners + sizes], 1)
     return np.where(on_frame, (0, 0, 1, 1), moved)

@@ -34,21 +34,20 @@ class ClassPlan:
             self._sizes = sizes[sizes > 0]
         real = np.bincount(split.labels, minlength=len(split.classes))[self._usable] / len(split)
         self._shares = _levelling(real * (favour_rare and keeps_real), float(self._sizes.mean()))
-        if sum(self._counts.values()) > _MOST_ASKED * pictures:
+        self._ends = np.cumsum([0, *self._counts.values()])[1:]
+        if counts and not pictures <= self._ends[-1] <= _MOST_ASKED * pictures:
             raise BoxpaintError(
-                f"--class-count asks for more than {_MOST_ASKED} objects a picture. Raise --count."
+                f"--class-count asks for {self._ends[-1]:,} objects in {pictures:,} pictures, and each "
+                f"takes from 1 to {_MOST_ASKED}. Change it, or --count."
             )
 
     def labels(self, number: int, random: np.random.Generator) -> list[int]:
         """Of the objects to add to picture `number`."""
         if not self._counts:
             return list(random.choice(self._usable, random.choice(self._sizes), p=self._shares).tolist())
-        labels = []
-        for place, (label, total) in enumerate(self._counts.items()):
-            # Each class starts elsewhere, so that scarce ones do not all fall on the same pictures.
-            at = number + place * self._pictures // len(self._counts)
-            labels += [label] * ((at + 1) * total // self._pictures - at * total // self._pictures)
-        return labels
+        # The objects are dealt out like cards, class after class.
+        dealt = np.arange(number % self._pictures, self._ends[-1], self._pictures)
+        return list(np.array(list(self._counts))[self._ends.searchsorted(dealt, "right")].tolist())
 
 
 def _levelling(real: NDArray[np.float64], added: float) -> NDArray[np.float64]:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from boxpaint.data.images import open_rgb
 from boxpaint.data.split import Split
-from boxpaint.data.transforms import Boxes, areas, intersections
+from boxpaint.data.transforms import ON_FRAME, Boxes, areas, intersections
 from boxpaint.runtime.terminal import progress
 from boxpaint.size import Size
 from boxpaint.synthesis.surroundings import Ring, Surroundings
@@ -23,7 +23,7 @@ _MOST_PICTURES = 2000  # searched for each class
 _INSIDE = 0.85  # a box with this share inside another is a part of it, such as a wheel of a car
 _CLEAN, _USABLE = 0.2, 0.5  # the share of a box in its neighbours', or of a neighbour's in it
 _PLENTY = 4  # a class with fewer clean objects makes do with usable ones
-_ON_FRAME = 0.002
+_FROM_FRAME = 3  # pixels, at the least; labelling tools stop a little short of the frame
 _CONTEXT = 0.05  # of the picture's longer side, kept round the box
 
 
@@ -116,5 +116,7 @@ def _with_parts(split: Split, row: int, owner: int) -> tuple[float, NDArray[np.i
     of_theirs = shared / areas(split.boxes[others])
     is_part = of_theirs >= _INSIDE
     overlap = max((shared[~is_part] / areas(box)).sum(), of_theirs[~is_part].max(initial=0))
-    is_cut_off = np.abs(box - (0, 0, 1, 1)).min() < _ON_FRAME
+    is_cut_off = (
+        np.abs(box - (0, 0, 1, 1)) < np.maximum(ON_FRAME, _FROM_FRAME / np.tile(split.sizes[owner], 2))
+    ).any()
     return math.inf if is_cut_off else overlap, np.hstack([row, others[is_part]])

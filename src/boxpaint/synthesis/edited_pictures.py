@@ -13,12 +13,12 @@ from boxpaint.inference.latents import with_seeds
 from boxpaint.inference.model import Model
 from boxpaint.layout import Layout
 from boxpaint.runtime.seeds import derive_seed
-from boxpaint.synthesis.additions import Addition, Placer
 from boxpaint.synthesis.checking import painted_and_checked
 from boxpaint.synthesis.class_plan import ClassPlan
 from boxpaint.synthesis.donors import white_of
+from boxpaint.synthesis.made import Made, SourceNames, SourcePicture, as_layout
+from boxpaint.synthesis.placer import Addition, Placer
 from boxpaint.synthesis.pose import Pose
-from boxpaint.synthesis.samples import Made, SourceNames, SourcePicture, as_layout
 
 _HOSTS = 8  # real pictures tried, until one has room
 _GAINS = 0.8, 1.25  # the most that a real object's colours are changed to suit another picture

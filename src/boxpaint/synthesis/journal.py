@@ -20,7 +20,7 @@ from boxpaint.runtime.files import (
 )
 from boxpaint.settings import Fraction, Settings
 from boxpaint.size import Size
-from boxpaint.synthesis.samples import SourcePicture
+from boxpaint.synthesis.made import SourcePicture
 
 RECORD_NAME, ORIGINS_NAME = "synthesis.json", "origins.jsonl"
 # Version 1 left out other pictures: the tenth held out by position. Up to 2, there was only `generate`.
@@ -50,8 +50,11 @@ class SynthesisSettings(Settings):
     sampler: tuple[int, float] | None = None  # a diffusion model's steps and guidance
 
 
-class _Stored(BaseModel):
+class _Versioned(BaseModel):
     format_version: int
+
+
+class _Stored(_Versioned):
     recipe: SynthesisSettings
     finished: bool = False
     seen: list[str] = Field(
@@ -149,8 +152,10 @@ def _read(folder: Path) -> _Stored | None:
     if not (file := folder / RECORD_NAME).is_file():
         return None
     try:
-        stored = _Stored.model_validate_json(file.read_bytes())
+        content = file.read_bytes()
+        require_known_version(file, _Versioned.model_validate_json(content).format_version, FORMAT_VERSION)
+        return _Stored.model_validate_json(content)
     except ValidationError as error:
-        raise BoxpaintError(f"{file}: cannot be resumed ({explain(error)}). Choose another --out.") from error
-    require_known_version(file, stored.format_version, FORMAT_VERSION)
-    return stored
+        raise BoxpaintError(
+            f"{file}: is damaged ({explain(error)}). Synthesize into another folder."
+        ) from error

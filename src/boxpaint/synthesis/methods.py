@@ -6,41 +6,46 @@ import numpy as np
 
 from boxpaint.data.dataset import Dataset
 from boxpaint.errors import BoxpaintError, unknown_name
-from boxpaint.evaluation.probe import Probe
+from boxpaint.evaluation.probe import Probe, fit_probe
 from boxpaint.inference.model import Model
 from boxpaint.runtime.terminal import say
-from boxpaint.synthesis.additions import Placer
 from boxpaint.synthesis.class_plan import ClassPlan
 from boxpaint.synthesis.donors import FEWEST_EXAMPLES, choose_rows, collect
 from boxpaint.synthesis.edited_pictures import EditedPictures
+from boxpaint.synthesis.generated_pictures import GeneratedPictures
 from boxpaint.synthesis.journal import SynthesisSettings
+from boxpaint.synthesis.made import Method
 from boxpaint.synthesis.orientation import can_turn
+from boxpaint.synthesis.placer import Placer
 from boxpaint.synthesis.sampler import LayoutSampler
-from boxpaint.synthesis.samples import Method
-from boxpaint.synthesis.whole_pictures import WholePictures
 
 _MOST_NAMED = 10
 
 
-def set_up(model: Model, dataset: Dataset, settings: SynthesisSettings, probe: Probe | None) -> Method:
-    """`probe` checks what the model paints."""
+def set_up(model: Model, dataset: Dataset, settings: SynthesisSettings) -> tuple[Method, Probe | None]:
+    """The method, and the adherence probe if the settings need it."""
     split, seed = dataset.splits["train"], settings.seed
+    rows, plan = {}, None
+    if settings.method != "generate":
+        rows = choose_rows(split)
+        plan = _plan(dataset, settings, rows, "objects that are whole and clear of others")
+    elif settings.favour_rare or settings.class_counts:
+        usable = np.flatnonzero(np.bincount(split.labels) >= FEWEST_EXAMPLES).tolist()
+        plan = _plan(dataset, settings, usable, "boxes")
+    probe = fit_probe(dataset, model.size, model.device) if settings.check or settings.min_adherence else None
+    checker = probe if settings.check else None
     if settings.method == "generate":
-        plan = None
-        if settings.favour_rare or settings.class_counts:
-            usable = np.flatnonzero(np.bincount(split.labels) >= FEWEST_EXAMPLES).tolist()
-            plan = _plan(dataset, settings, usable, "boxes")
         sampler = LayoutSampler(split, seed, settings.mirror, plan)
-        return WholePictures(model, sampler, probe, settings.at_real_size)
+        return GeneratedPictures(model, sampler, checker, settings.at_real_size), probe
 
-    model.require_inpainting()
-    rows = choose_rows(split)
-    plan = _plan(dataset, settings, rows, "objects that are whole and clear of others")
+    assert plan is not None
     donors, turn = collect(split, rows), settings.turn
     if turn is None and (turn := settings.mirror and can_turn(donors)):
         say("The objects look alike any way up, so they are also turned. --no-turn keeps them upright.")
     placer = Placer(model, split, donors, settings.mirror, bool(turn))
-    return EditedPictures(model, split, placer, plan, seed, paints=settings.method == "inpaint", probe=probe)
+    return EditedPictures(
+        model, split, placer, plan, seed, paints=settings.method == "inpaint", probe=checker
+    ), probe
 
 
 def _plan(dataset: Dataset, settings: SynthesisSettings, usable: Collection[int], examples: str) -> ClassPlan:

@@ -12,8 +12,8 @@ from boxpaint.layout import Layout
 from boxpaint.runtime.seeds import derive_seed
 from boxpaint.size import Size
 from boxpaint.synthesis.class_plan import ClassPlan
+from boxpaint.synthesis.made import SourceNames, SourcePicture, as_layout
 from boxpaint.synthesis.placement import Placement
-from boxpaint.synthesis.samples import SourceNames, SourcePicture, as_layout
 
 _RECOMBINED_SHARE = 0.5
 _CUTS = 0.3, 0.7

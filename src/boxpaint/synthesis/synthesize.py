@@ -13,7 +13,6 @@ from boxpaint.data.holdout import held_out_by, held_out_by_position, picture_dig
 from boxpaint.data.images import open_rgb
 from boxpaint.drawing import as_tile, contact_sheet, draw_boxes, save_sheet
 from boxpaint.errors import BoxpaintError, explain, unknown_name
-from boxpaint.evaluation.probe import Probe, fit_probe
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import writer_named
 from boxpaint.inference.model import Model, load
@@ -23,15 +22,14 @@ from boxpaint.runtime.devices import DeviceLike
 from boxpaint.runtime.files import StrPath, written_aside
 from boxpaint.runtime.terminal import progress, say
 from boxpaint.size import Size
-from boxpaint.synthesis.checking import recognised
 from boxpaint.synthesis.counts import describe_counts
+from boxpaint.synthesis.dropping import kept_pictures
 from boxpaint.synthesis.journal import METHODS, Entry, Journal, SynthesisSettings, format_version
+from boxpaint.synthesis.made import Made
 from boxpaint.synthesis.methods import set_up
 from boxpaint.synthesis.real_pictures import copy_real
-from boxpaint.synthesis.samples import Made, Method
 
-_MOST_DROPPED_IN_A_ROW = 500
-_ON_SHEET = 16
+_ON_SHEET, _WIDE_TILE = 16, 320
 
 
 def synthesize(
@@ -87,6 +85,13 @@ def synthesize(
     _require_paintable(dataset, model)
     is_current = version >= 3  # an older dataset is finished as it was begun
     method = method or ("transplant" if model.capabilities.inpainting and is_current else "generate")
+    if method != "generate" and not model.capabilities.inpainting:
+        raise BoxpaintError(
+            f"this {model.family} model cannot edit photographs, as {method} does. Give --method generate, "
+            "or train with --preset patch."
+        )
+    if method == "generate" and turn:
+        raise BoxpaintError("--turn is for real pictures, and generate paints whole ones. Leave it out.")
     try:
         settings = SynthesisSettings(
             model=_model_digest(model),
@@ -115,14 +120,13 @@ def synthesize(
     if journal.is_finished():
         say(f"{folder} is already finished.")
         return
-    probe = fit_probe(dataset, model.size, model.device) if settings.check or min_adherence else None
-    maker = set_up(model, dataset, settings, probe if settings.check else None)
+    maker, probe = set_up(model, dataset, settings)
 
     with journal.writing():
         done, next_sample = journal.recover()
         if done:
             say(f"Resuming {folder} after {done:,} of {count:,} pictures.")
-        kept = _kept_pictures(maker, next_sample, settings, None if settings.check else probe)
+        kept = kept_pictures(maker, next_sample, settings, probe)
         with progress("Synthesizing", count, done) as bar:
             for index, (number, made) in zip(range(done, count), kept, strict=False):
                 journal.add(
@@ -146,13 +150,15 @@ def synthesize(
             validation=real.get("val", ()),
             test=real.get("test", ()),
         )
-        _save_sheet(list(itertools.islice(records(), _ON_SHEET)), dataset.classes, folder / SHEET_NAME)
+        _save_sheet(list(itertools.islice(journal, _ON_SHEET)), dataset.classes, folder)
     say(describe_counts(train, journal, settings.class_counts))
     if real:
         say(f"Copied real pictures: {', '.join(f'{len(each):,} to {name}' for name, each in real.items())}.")
     if next_sample > count or min_adherence:
-        say(f"The adherence probe dropped {next_sample - count:,} of {next_sample:,} pictures.")
-    say(f"Wrote {count:,} picture{'s' * (count != 1)} into {folder}. Contact sheet: {folder / SHEET_NAME}")
+        say(f"Dropped {next_sample - count:,} of {next_sample:,} pictures, for too few good new objects.")
+    kind = "painted whole" if method == "generate" else "built on your real ones"
+    say(f"Wrote {count:,} picture{'s' * (count != 1)}, {kind}, into {folder}.")
+    say(f"Contact sheet: {folder / SHEET_NAME}")
 
 
 def _require_paintable(dataset: Dataset, model: Model) -> None:
@@ -164,29 +170,6 @@ def _require_paintable(dataset: Dataset, model: Model) -> None:
             f"{dataset.path}: {unknown_name('class', unknown[0], model.classes)} "
             "Train or fine-tune the model on this dataset first."
         )
-
-
-def _kept_pictures(
-    maker: Method, first: int, settings: SynthesisSettings, probe: Probe | None
-) -> Iterator[tuple[int, Made]]:
-    """Samples from `first` on, but those with too few right objects. `probe` judges the unchecked."""
-    last_kept = first - 1
-    for start in itertools.count(first - first % maker.chunk, maker.chunk):
-        chunk = maker.make(start)
-        right = [Layout(objects=each.layout.objects[len(each.layout.objects) - each.new :]) for each in chunk]
-        if probe:
-            right = list(map(recognised, right, probe.predict([each.image for each in chunk], right)))
-        for number, made, own in zip(itertools.count(start), chunk, right):
-            share = len(own.objects) / asked if (asked := made.new + made.failed) else 1
-            if number >= first and share >= settings.min_adherence and (share or not settings.check):
-                last_kept = number
-                yield number, made
-        if number - last_kept > _MOST_DROPPED_IN_A_ROW:
-            remedy = "a lower --min-adherence" if settings.min_adherence else "--no-check"
-            raise BoxpaintError(
-                f"{number - last_kept} pictures in a row failed the adherence probe. Train the model "
-                f"further, or give {remedy} and another --out."
-            )
 
 
 def _saved(made: Made, sample: int, folder: Path, stem: str) -> Entry:
@@ -207,12 +190,13 @@ def _saved(made: Made, sample: int, folder: Path, stem: str) -> Entry:
     )
 
 
-def _save_sheet(records: list[Record], classes: list[str], path: Path) -> None:
-    tiles = [as_tile(open_rgb(record.path)) for record in records]
-    groups = [
-        (tile, draw_boxes(tile, each.layout, classes)) for tile, each in zip(tiles, records, strict=True)
-    ]
-    save_sheet(contact_sheet(groups, ["picture", "labels"]), path)
+def _save_sheet(entries: list[Entry], classes: list[str], folder: Path) -> None:
+    groups = []
+    for entry in entries:
+        tile, new = as_tile(open_rgb(folder / entry.file)), Layout(objects=entry.layout.objects[entry.real :])
+        groups.append((tile, draw_boxes(tile, new, classes)))
+    columns = 4 if groups[0][0].width > _WIDE_TILE else 8
+    save_sheet(contact_sheet(groups, ["picture", "new objects"], columns), folder / SHEET_NAME)
 
 
 def _model_digest(model: Model) -> str:

@@ -17,7 +17,7 @@ PASTED = "pasted near", "pasted to match"
 _FEW_BOXES = 100
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Trial:
     """AP is COCO's, from 0 to 100."""
 
@@ -74,6 +74,8 @@ class Trial:
 
     def __str__(self) -> str:
         return f"{self._heading()}\n\n{aligned(self._rows())}\n\n{self.verdict}"
+
+    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         return markup.text("p", self._heading()) + markup.table(self._rows()) + markup.text("p", self.verdict)

@@ -18,11 +18,12 @@ from boxpaint.runtime.devices import DeviceLike, choose_device
 from boxpaint.runtime.extras import import_extra
 from boxpaint.runtime.files import StrPath
 from boxpaint.runtime.terminal import progress, say
+from boxpaint.synthesis.journal import RECORD_NAME
 from boxpaint.trials.copy_paste import copy_paste
 from boxpaint.trials.detector import Detector, load_resnet
 from boxpaint.trials.leaks import require_no_leak
 from boxpaint.trials.result import PASTED, REAL, SYNTHETIC, Trial
-from boxpaint.trials.windows import Windows, examples_of, working_side
+from boxpaint.trials.windows import WINDOW, Windows, examples_of, usual_sides, working_side
 
 _MOST_TRAINING, _MOST_SCORED = 2000, 300  # pictures
 _PASTED_PICTURES, _MOST_PASTED_PIXELS = 400, 200_000_000
@@ -39,7 +40,7 @@ def trial(
     *,
     split: str | None = None,
     seeds: int = 3,
-    steps: int = 1000,
+    steps: int = 2000,
     mirror: bool = True,
     device: DeviceLike = None,
 ) -> Trial:
@@ -66,12 +67,18 @@ def trial(
     dataset, synthetic = (
         each if isinstance(each, Dataset) else read_dataset(each) for each in (dataset, synthetic)
     )
+    if (dataset.path / RECORD_NAME).is_file():
+        raise BoxpaintError(
+            f"{dataset.path}: is a synthetic dataset. Give the real one first, and then this."
+        )
     dataset, chosen = with_validation(dataset), choose_device(device)
     split = _split_to_score(dataset, split)
     real, made = dataset.splits["train"], _synthetic_pictures(synthetic, dataset)
     require_no_leak(dataset.splits[split], real, synthetic)
 
     side, classes, resnet = working_side(real), dataset.classes, load_resnet()
+    if large := [classes[label] for label, usual in usual_sides(real).items() if usual * side > WINDOW]:
+        say(f"Too large beside the other classes for this detector to learn well: {', '.join(large)}.")
     own, added, scored = (
         examples_of(_at_most(each, most, title), side, classes)
         for each, most, title in [

@@ -1,6 +1,7 @@
 """What the trial's detector learns from: windows of pictures, with ordinary augmentation."""
 
 from collections.abc import Sequence
+from statistics import geometric_mean
 from typing import NamedTuple
 
 import numpy as np
@@ -28,11 +29,16 @@ class Example(NamedTuple):
     labels: NDArray[np.intp]
 
 
-def working_side(split: Split) -> int:
-    """The longer side at which the boxes of an average class suit the detector. No picture is enlarged."""
+def usual_sides(split: Split) -> dict[int, float]:
+    """Each class's median side of a box, as a share of its picture's longer side."""
     sizes = np.repeat(split.sizes, np.diff(split.offsets), 0)
     sides = np.sqrt(areas(split.boxes) * sizes.prod(1)) / sizes.max(1)
-    usual = np.exp(np.mean([np.log(np.median(sides[split.labels == each])) for each in set(split.labels)]))
+    return {each: float(np.median(sides[split.labels == each])) for each in np.unique(split.labels).tolist()}
+
+
+def working_side(split: Split) -> int:
+    """The longer side at which an average class suits the detector. Only tiny pictures are enlarged."""
+    usual = geometric_mean(usual_sides(split).values())
     return round(max(min(_USUAL_SIDE / usual, np.median(split.sizes.max(1)), _LONGEST_SIDE), WINDOW))
 
 

@@ -14,7 +14,7 @@ from boxpaint.synthesis.cut_outs import CutOut, continues_surroundings, separate
 from boxpaint.synthesis.donors import Donor
 from boxpaint.synthesis.placement import Placement, in_frame
 from boxpaint.synthesis.pose import Pose
-from boxpaint.synthesis.surroundings import Surroundings, UsualSurroundings, contrast
+from boxpaint.synthesis.surroundings import Ring, Surroundings, UsualSurroundings, contrast
 
 _TRIES = 6  # donors for each object wanted
 _PLACES, _PLACES_TO_MATCH = 48, 1000  # tried for each donor, and for an embedded one
@@ -63,17 +63,14 @@ class Placer:
                 donor, pose = self._donors[label][at], self.pose(random)
                 places = self._places(donor, pose, size, random)
                 if self._embedded[label]:
-                    found, errors = surroundings.best_matches(pose.ring(donor.ring), places * size)
-                    is_seamless = errors <= _SEAM + _SEAM_BY_CONTRAST * contrast(donor.ring)
-                    places = random.permutation(found[is_seamless]) / size
-                    grown = places + _CLEARANCE * np.array([-1, -1, 1, 1]) / size
-                    places = places[in_frame(places) & ~intersections(grown, boxes).any(1)]
+                    places = (
+                        _seamless(surroundings, pose.ring(donor.ring), places * size, boxes * size) / size
+                    )
+                    places = random.permutation(places[in_frame(places)])
                 else:
                     places = places[self._placement.fits(label, places, boxes, labels)]
                     places = places[self._usual[label].include(surroundings.rings(places * size))]
-                    if not self._turn:  # an object that stands behind a real one would be laid over it
-                        is_behind = (intersections(places, real) > 0) & (places[:, 3:] < real[:, 3])
-                        places = places[~is_behind.any(1)]
+                    places = places if self._turn else _not_behind(places, real)
                 if len(places):
                     additions.append(
                         Addition(donor, pose, pose.boxes(donor.boxes, donor.boxes[0], places[0]))
@@ -98,3 +95,15 @@ class Placer:
     def _separate(self, donor: Donor) -> Tensor:
         labels = [self._model.classes.index(self._split.classes[label]) for label in donor.labels]
         return separate(self._model.generator, donor, labels)
+
+
+def _seamless(surroundings: Surroundings, ring: Ring, places: Boxes, boxes: Boxes) -> Boxes:
+    """Near some of the places, those where the picture continues a ring and no box is close. In pixels."""
+    found, errors = surroundings.best_matches(ring, places)
+    is_clear = ~intersections(found + _CLEARANCE * np.array([-1, -1, 1, 1]), boxes).any(1)
+    return np.asarray(found[is_clear & (errors <= _SEAM + _SEAM_BY_CONTRAST * contrast(ring))])
+
+
+def _not_behind(places: Boxes, real: Boxes) -> Boxes:
+    """An object that stands behind a real one, higher in the picture, would be laid over it."""
+    return np.asarray(places[~((intersections(places, real) > 0) & (places[:, 3:] < real[:, 3])).any(1)])

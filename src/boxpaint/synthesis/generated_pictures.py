@@ -6,13 +6,13 @@ from boxpaint.evaluation.probe import Probe
 from boxpaint.inference.model import Model
 from boxpaint.size import MIN_SIDE, Size
 from boxpaint.synthesis.checking import painted_and_checked
+from boxpaint.synthesis.made import Made
 from boxpaint.synthesis.sampler import LayoutSampler
-from boxpaint.synthesis.samples import Made
 
 _MOST_ENLARGED = 2  # beyond the model's size, pictures only grow softer
 
 
-class WholePictures:
+class GeneratedPictures:
     def __init__(self, model: Model, sampler: LayoutSampler, probe: Probe | None, at_real_size: bool) -> None:
         self._model, self._sampler, self._probe = model, sampler, probe
         self._at_real_size = at_real_size and model.capabilities.any_size
