@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import pytest
 import torch
 from prdc import compute_prdc
@@ -17,7 +16,7 @@ from boxpaint.evaluation.metrics import distances, manifold
 from boxpaint.evaluation.metrics.distances import frechet_distance, kernel_distance
 from boxpaint.evaluation.metrics.inception_score import inception_score, shuffled
 from boxpaint.evaluation.metrics.manifold import overlap
-from boxpaint.evaluation.sources import mask_entropy
+from boxpaint.nn.entropy import WHOLE, pixel_entropy
 
 
 @pytest.fixture(autouse=True)
@@ -103,7 +102,10 @@ def test_consistency_by_hand():
 
 
 def test_mask_entropy_by_hand():
-    shares = np.array([[[1, 0.5, 0, 0.25]], [[0, 0.5, 0, 0.25]]], np.float32)
+    def mask_entropy(shares, background):
+        return float(pixel_entropy(((WHOLE, each) for each in shares), torch.empty(1, 4), background).mean())
+
+    shares = torch.tensor([[[1, 0.5, 0, 0.25]], [[0, 0.5, 0, 0.25]]])
     assert mask_entropy(shares, background=False) == pytest.approx(2 * math.log(2) / 4)
     assert mask_entropy(shares, background=True) == pytest.approx(2.5 * math.log(2) / 4)
     assert mask_entropy(shares[:0], background=True) == 0

@@ -4,6 +4,7 @@ import tiny
 from PIL import Image
 
 import boxpaint
+from boxpaint.models.diffusion.generator import DiffusionSettings
 from boxpaint.runtime import devices
 
 needs_bfloat16 = pytest.mark.skipif(not devices.has_bfloat16(tiny.CPU), reason="this CPU has no bfloat16")
@@ -22,6 +23,14 @@ def test_bfloat16_paints_nearly_the_same_pictures_and_masks(variant):
     (exact,), (mixed,) = (each.paint([layout], masks=True) for each in models)
     assert_nearly_but_not_quite_equal(exact.image, mixed.image)
     np.testing.assert_allclose(mixed.raw_masks, exact.raw_masks, atol=0.02, strict=True)
+
+
+@needs_bfloat16
+def test_bfloat16_denoises_to_nearly_the_same_picture():
+    generator = DiffusionSettings(size=(32, 32), **tiny.DIFFUSION).build(3)
+    generator.denoiser.unet.conv_out.weight.data.normal_(std=0.05)
+    models = (boxpaint.Model(generator, list("abc"), {}, precision=each) for each in devices.PRECISIONS)
+    assert_nearly_but_not_quite_equal(*(each.generate([boxpaint.Layout(objects=[])]) for each in models))
 
 
 @needs_bfloat16

@@ -87,6 +87,18 @@ def test_tiled_equals_whole(model, size):
     assert 0.2 < whole.adapted_masks.sum(0).max() <= 1
 
 
+@pytest.mark.parametrize("family", ["patch", "lama"])
+def test_mask_entropy_alone_is_that_of_the_whole_masks(model, family):
+    model.generator.tile_sides = 768, 80
+    model = model if family == "patch" else Model(tiny.generator(2), model.classes, {})
+    layouts = [LAYOUT, Layout(objects=[]), Layout(objects=OBJECTS[1:])]
+    for whole, alone in zip(*(model.paint(layouts, masks=each) for each in (True, "entropy")), strict=True):
+        shares = torch.from_numpy(whole.adapted_masks)
+        shares = torch.cat([shares, (1 - shares.sum(0, keepdim=True)).clamp(min=0)])
+        assert alone.mask_entropy == pytest.approx(float(torch.special.entr(shares).sum(0).mean()), rel=1e-4)
+        assert (alone.image, alone.adapted_masks) == (whole.image, None)
+
+
 def test_batch_and_order_change_nothing_after_saving_and_loading(model, tmp_path):
     model.save(tmp_path / "model")
     others = [Layout(objects=[]), Layout(objects=OBJECTS * 3), Layout(objects=OBJECTS[::-1], seed=4)]

@@ -107,7 +107,8 @@ def _timm(source: str, hint: str) -> Parts:
 
 def _fold_batch_norms(network: nn.Module) -> None:
     """Into their convolutions, in the timm blocks that Inception is made of."""
-    from timm.layers import BatchNormAct2d, ConvNormAct
+    from timm.layers.conv_bn_act import ConvNormAct
+    from timm.layers.norm_act import BatchNormAct2d
 
     blocks: list[Any] = [each for each in network.modules() if isinstance(each, ConvNormAct)]
     for block in blocks:

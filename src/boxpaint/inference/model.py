@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -46,6 +46,8 @@ from boxpaint.size import MAX_CANVAS_SIDE, Size, SizeLike, parse_size
 _BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
 _MOST_MASK_VALUES = 2**29
 
+Masks = bool | Literal["entropy"]
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -53,6 +55,7 @@ class Picture:
     layout: Layout  # with every seed filled in
     raw_masks: NDArray[np.float32] | None = None  # [O, H, W]: each object's shape, placed in its box
     adapted_masks: NDArray[np.float32] | None = None  # [O, H, W]: each object's share of each pixel
+    mask_entropy: float | None = None  # the pixel mean of -sum m ln m over those shares and the background's
 
     def _repr_png_(self) -> bytes:
         return png_bytes(self.image)
@@ -185,7 +188,7 @@ class Model:
         layouts: Sequence[Layout],
         seed: int = 0,
         latents: Latents | None = None,
-        masks: bool = False,
+        masks: Masks = False,
         size: SizeLike | None = None,
         shapes: Iterable[tuple[int, int]] | None = None,
     ) -> Iterator[Picture]:
@@ -193,7 +196,8 @@ class Model:
 
         Args:
             layouts, seed, latents, size: as for `generate`.
-            masks: also give each object's masks, which needs `capabilities.masks`.
+            masks: also give each object's masks, which needs `capabilities.masks`. With `"entropy"`, give
+                only their entropy, which takes far less memory in a large picture.
             shapes: in place of `size`, a real picture's size for each layout, to paint at `size_for` it.
 
         Returns:
@@ -209,9 +213,10 @@ class Model:
                 "a layout with `erase` edits a photograph. Give one with --onto, or to `inpaint`."
             )
         canvases = [self.canvas(size)] * len(layouts) if shapes is None else list(map(self.size_for, shapes))
+        has_planes = masks and masks != "entropy" and self.capabilities.any_size
         for layout, canvas in zip(layouts, canvases, strict=True):
             count = len(layout.objects)
-            if masks and self.capabilities.any_size and count * math.prod(canvas) > _MOST_MASK_VALUES:
+            if has_planes and count * math.prod(canvas) > _MOST_MASK_VALUES:
                 raise BoxpaintError(
                     f"the masks of {count:,} objects at {canvas} are too large. Lower --size."
                 )
@@ -360,16 +365,15 @@ class Model:
             image=image, objects=objects, noise=noise, sampler=self.sampler
         )
 
-    def _paint_batch(self, layouts: Sequence[Layout], inputs: Inputs, masks: bool) -> list[Picture]:
+    def _paint_batch(self, layouts: Sequence[Layout], inputs: Inputs, masks: Masks) -> list[Picture]:
         with self._painting():
-            painted = self._paint(*self._uploaded(layouts, inputs), masks)
-        values = painted.images.float()
-        if not values.sum().isfinite():
-            raise BoxpaintError(
-                "the model painted values that are not finite: its weights or latents are too large."
-            )
-        pixels = values.clamp(-1, 1).add_(1).mul_(127.5).round_().byte().permute(0, 2, 3, 1).cpu().numpy()
-        images = [Image.fromarray(each) for each in pixels]
+            uploaded = self._uploaded(layouts, inputs)
+            if masks == "entropy":
+                values, entropies = self.generator.paint_with_entropy(*uploaded)
+                rows = zip(_as_images(values), layouts, entropies.tolist(), strict=True)
+                return [Picture(image, layout, mask_entropy=entropy) for image, layout, entropy in rows]
+            painted = self._paint(*uploaded, masks)
+        images = _as_images(painted.images)
         if not masks:
             return [Picture(image, layout) for image, layout in zip(images, layouts, strict=True)]
         assert painted.raw_masks is not None and painted.shares is not None
@@ -378,6 +382,16 @@ class Model:
             Picture(image, layout, raw[index, : len(layout.objects)], shares[index, : len(layout.objects)])
             for index, (image, layout) in enumerate(zip(images, layouts, strict=True))
         ]
+
+
+def _as_images(values: Tensor) -> list[Image.Image]:
+    """[B, 3, H, W] from -1 to 1."""
+    if not values.sum(dtype=torch.float32).isfinite():
+        raise BoxpaintError(
+            "the model painted values that are not finite: its weights or latents are too large."
+        )
+    pixels = values.float().clamp(-1, 1).add_(1).mul_(127.5).round_().byte()
+    return list(map(Image.fromarray, pixels.permute(0, 2, 3, 1).cpu().numpy()))
 
 
 def load(model: StrPath, device: DeviceLike = None, precision: str = "float32") -> Model:

@@ -15,6 +15,7 @@ from boxpaint.data.pixels import load_pixels
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError
 from boxpaint.layout import MAX_OBJECTS
+from boxpaint.nn.entropy import WHOLE, pixel_entropy
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.settings import Settings
 from boxpaint.size import MIN_SIDE, Size
@@ -167,6 +168,14 @@ class Generator(nn.Module):
     def paint(self, layouts: LayoutBatch, inputs: Inputs, masks: bool = False) -> Output:
         """Whole pictures, for inference. `raw_masks` and `shares` are needed only if `masks` is set."""
         return self(layouts, inputs)
+
+    def paint_with_entropy(self, layouts: LayoutBatch, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """The images of `paint`, and each one's mask entropy [B], for a family with masks."""
+        painted = self.paint(layouts, inputs, masks=True)
+        assert painted.shares is not None
+        shares = ((WHOLE, each) for each in painted.shares[:, : layouts.valid.shape[1]].unbind(1))
+        entropy = pixel_entropy(shares, painted.images[:, 0], self.settings.capabilities.background)
+        return painted.images, entropy.mean((1, 2))
 
     def compiled_paint(self, **options: Any) -> Callable[..., Output]:
         """`paint` through torch.compile, with these options."""
