@@ -22,7 +22,7 @@ from boxpaint.formats.records import Record
 from boxpaint.formats.tree import PICTURE_SUFFIXES, Tree
 from boxpaint.inference.file import MODEL_NAME
 from boxpaint.inference.latents import Latents, with_seeds
-from boxpaint.inference.model import Model, load
+from boxpaint.inference.model import Masks, Model, load
 from boxpaint.inference.variation import variation
 from boxpaint.layout import Layout
 from boxpaint.runtime.devices import DeviceLike
@@ -55,12 +55,12 @@ class ModelSource:
     ) -> Iterator[Image.Image]:
         """Each picture has its record's shape, if the model can paint that."""
         shapes = [each.size for each in records]
+        asked: Masks = "entropy" if masks else False
         with progress("Painting", len(records) * samples) as bar:
             for seeded in _seeded_samples(records, positions, samples, self._seed):
-                for picture in self.model.paint(seeded, latents=self._latents, masks=masks, shapes=shapes):
-                    if picture.adapted_masks is not None:
-                        background = self.model.capabilities.background
-                        self.entropies.append(mask_entropy(picture.adapted_masks, background))
+                for picture in self.model.paint(seeded, latents=self._latents, masks=asked, shapes=shapes):
+                    if picture.mask_entropy is not None:
+                        self.entropies.append(picture.mask_entropy)
                     yield picture.image
                     bar.advance()
 
@@ -121,14 +121,6 @@ def _seeded_samples(
     firsts = [with_seeds(each, seed, at) for each, at in zip(layouts, positions, strict=True)]
     for sample in range(samples):
         yield [variation(each, first, sample) for each, first in zip(layouts, firsts, strict=True)]
-
-
-def mask_entropy(shares: NDArray[np.float32], background: bool) -> float:
-    """The pixel mean of -sum m ln m for shares [O, H, W]. A background layer has what objects leave."""
-    layers = torch.from_numpy(shares)
-    if background:
-        layers = torch.cat([layers, (1 - layers.sum(0, keepdim=True)).clamp(min=0)])
-    return float(torch.special.entr(layers).sum(0).mean())
 
 
 class FolderSource:
