@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import tiny
@@ -97,3 +100,15 @@ def test_an_unknown_class_gets_the_nearest_names(model):
 def test_a_bare_layout_gets_a_hint(model):
     with pytest.raises(BoxpaintError, match=r"generate\(\[layout\]\)"):
         model.generate(LAYOUT)
+
+
+def test_loading_and_painting_import_no_compiler(model, tmp_path):
+    """Those imports would be a third of the time to a first picture."""
+    model.save(tmp_path / "lama")
+    script = """
+import sys, boxpaint
+for name in "cells", sys.argv[1]:
+    boxpaint.load(name, "cpu").generate([boxpaint.Layout(objects=[])])
+assert not {"torch._dynamo", "sympy", "timm"} & sys.modules.keys()
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "lama"], check=True)

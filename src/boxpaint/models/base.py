@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from boxpaint.data.batches import Batch, Batches, WholePictures
 from boxpaint.data.pixels import load_pixels
@@ -70,6 +71,15 @@ class Edit(NamedTuple):
     erase: Tensor  # [E, 4] boxes to clear; like the layout's, in fractions of the photograph
 
 
+class _WithoutDraws(TorchFunctionMode):
+    """On the meta device, `randn` imports SymPy, which takes ten times as long as the rest of loading."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is torch.randn and not kwargs:
+            return torch.empty(*args)
+        return function(*args, **kwargs or {})
+
+
 class FamilySettings(Settings):
     """A generator's settings, which its model file stores whole."""
 
@@ -81,7 +91,7 @@ class FamilySettings(Settings):
 
     def restore(self, class_count: int, weights: Mapping[str, Tensor]) -> "Generator":
         """A generator that takes `weights` over, without the cost of making starting values first."""
-        with torch.device("meta"):
+        with torch.device("meta"), _WithoutDraws():
             generator = self.build(class_count)
         generator.load_state_dict(weights, assign=True)
         return generator.float()  # leaves integer buffers as they are

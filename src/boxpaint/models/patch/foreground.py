@@ -88,7 +88,7 @@ class Foreground(nn.Module):
     def __init__(self, width: int, class_count: int, adaption: str) -> None:
         super().__init__()
         coarse_width = 3 * width // 2
-        self.classes = nn.Parameter(0.5 * torch.randn(class_count, 32))
+        self.classes = nn.Parameter(torch.randn(class_count, 32))
         self.register_buffer("log_sizes", torch.ones(2, 2))
         self.to_code = nn.Linear(32 + LOOK_WIDTH + 4, _CODE_WIDTH)
         self.object_maps = ObjectMaps(width)
@@ -104,8 +104,10 @@ class Foreground(nn.Module):
         self.fine = Residual(width)
         self.to_rgba = nn.Conv2d(width, 4 * 4, 1, bias=False)
         self.tone = Tone()
-        # The four pixels of a cell start alike, or a chequerboard lingers (Aitken et al., 2017).
-        self.to_rgba.weight.data = self.to_rgba.weight.data[:4].repeat_interleave(4, 0)
+        if not self.classes.is_meta:  # arithmetic there imports torch's compiler, which takes a second
+            self.classes.data *= 0.5
+            # The four pixels of a cell start alike, or a chequerboard lingers (Aitken et al., 2017).
+            self.to_rgba.weight.data = self.to_rgba.weight.data[:4].repeat_interleave(4, 0)
 
     def forward(
         self,
