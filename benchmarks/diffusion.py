@@ -2,7 +2,7 @@
 
     python benchmarks/diffusion.py DATA OUT [STUDY ...]
 
-DATA holds bccd/ and coco-8k/. A trial has one core, and its time is that core's, without start-up and
+DATA holds bccd/. A trial has one core, and its time is that core's, without start-up and
 scoring. Models and scores stay in OUT, so a second start only does what is missing.
 """
 
@@ -49,15 +49,14 @@ class Trial(NamedTuple):
 
 
 STUDIES = {
-    "default": [Trial("bccd", minutes=10), Trial("scenes", minutes=4)],
+    "default": [Trial("bccd", minutes=10), Trial("scenes", minutes=14)],
     "objblur": [
         Trial("bccd", steps=800, curriculum=name, seed=seed)
         for name in ("none", "objblur")
         for seed in range(3)
     ],
-    "bccd": [Trial("bccd", preset, 4) for preset in ("diffusion", "fast")],
-    "sampler": [Trial("bccd", minutes=10, sampler=each) for each in [(4, 1.5), (8, 1), (8, 3), (16, 1.5)]],
-    "coco-8k": [Trial("coco-8k", preset, 4) for preset in ("diffusion", "fast")],
+    "fast": [Trial("bccd", preset, 3) for preset in ("diffusion", "fast")],
+    "sampler": [Trial("bccd", minutes=10, sampler=each) for each in [(4, 1.5), (8, 1), (8, 3)]],
 }
 
 
@@ -66,10 +65,12 @@ def dataset_of(name, data, out):
     if name != "scenes":
         return boxpaint.read_dataset(data / name)
     if not (out / name).exists():
-        write_demo_scenes(out / name, DEMO_SCENES + PICTURES)
+        write_demo_scenes(out / name, DEMO_SCENES + 2 * PICTURES)
     dataset = boxpaint.read_dataset(out / name)
-    scenes, is_demos = dataset.splits["train"], np.arange(DEMO_SCENES + PICTURES) < DEMO_SCENES
-    return replace(dataset, splits={"train": scenes.where(is_demos), "val": scenes.where(~is_demos)})
+    scenes, index = dataset.splits["train"], np.arange(DEMO_SCENES + 2 * PICTURES)
+    part = np.digitize(index, [DEMO_SCENES, DEMO_SCENES + PICTURES])
+    splits = {name: scenes.where(part == each) for each, name in enumerate(["train", "val", "test"])}
+    return replace(dataset, splits=splits)
 
 
 def trained(trial, dataset, out):
@@ -96,14 +97,13 @@ def scores(trial, dataset, out):
     file = out / f"{trial.name} {trial.seed}.json"
     if not file.exists():
         model, spent = trained(trial, dataset, out)
-        split = "test" if "test" in dataset.splits else "val"  # the recipe was chosen on BCCD's val
         result = boxpaint.evaluate(
             model,
             dataset,
-            split=split,
+            split="test",  # the recipe was chosen on val
             metrics=METRICS,
             layouts=PICTURES,
-            samples=max(round(PICTURES / len(dataset.splits[split])), 1),
+            samples=max(round(PICTURES / len(dataset.splits["test"])), 1),
             sides={"dinov2": 112, "tv-inception": 160},
             device=CPU,
         )

@@ -33,7 +33,7 @@ GENERATOR = {
 TRANSFORMER = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
 SIDES = {"tv-inception": 75, "dinov2": 28}  # of the inputs of the fixture `feature_networks`
 PATCH = {"width": 8, "background_width": 8, "patch_side": 32}
-DIFFUSION = {"width": 8, "token_width": 8, "steps": 2}
+DIFFUSION = {"width": 8, "token_width": 8, "sampling_steps": 2}
 # Keywords of boxpaint.train for steps that take milliseconds and need no pretrained network.
 TRAINING = {
     "size": 32,

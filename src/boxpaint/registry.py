@@ -117,6 +117,7 @@ PRESETS = Registry(  # functions from the size or None, the training split and t
         "fast": "boxpaint.training.presets:fast",
         "diffusion": "boxpaint.training.presets:diffusion",
         "diffusion-small": "boxpaint.training.presets:diffusion_small",
+        "diffusion-large": "boxpaint.training.presets:diffusion_large",
         "lama": "boxpaint.training.presets:lama",
         "lostgan-v1": "boxpaint.training.presets:lostgan_v1",
         "lostgan-v2": "boxpaint.training.presets:lostgan_v2",

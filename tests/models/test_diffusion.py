@@ -29,8 +29,7 @@ LAYOUT = Layout(objects=OBJECTS, seed=4)
 
 def random_model(**changes):
     """No layer is left at zero, so that each part affects the picture."""
-    settings = {"size": (35, 33), "width": 8, "token_width": 8, "steps": 2}
-    generator = DiffusionSettings(**settings | changes).build(2)
+    generator = DiffusionSettings(size=(35, 33), **tiny.DIFFUSION | changes).build(2)
     for each in generator.parameters():
         if not each.any():
             each.data.normal_(std=0.05)
@@ -90,8 +89,11 @@ def test_an_objects_seed_sets_the_noise_in_its_box_alone_and_moves_with_it():
     assert_close(noise(left, 1)[:, :8, :8].mean((1, 2)), noise(right, 1)[:, :8, 8:].mean((1, 2)))
 
 
-@pytest.mark.parametrize(("steps", "guidance", "passes"), [(None, None, 2), (1, 0, 2), (5, 1, 1), (4, 3, 2)])
-def test_the_sampler_arrives_where_the_guided_denoiser_points(steps, guidance, passes):
+@pytest.mark.parametrize(
+    ("steps", "guidance", "passes", "level"),
+    [(None, None, [2, 2], 0.25), (1, 0, [2], 0.1), (3, 1, [1, 1, 1], 0.2), (4, 3, [2, 2, 2, 1], 0.2)],
+)
+def test_the_sampler_guides_the_noisy_steps_and_arrives_where_the_last_points(steps, guidance, passes, level):
     model, calls = random_model(), []
 
     def denoise(noisy, levels, layouts, given):
@@ -100,9 +102,8 @@ def test_the_sampler_arrives_where_the_guided_denoiser_points(steps, guidance, p
 
     model.generator.denoiser.forward = denoise
     (picture,) = model.generate([LAYOUT], steps=steps, guidance=guidance)
-    steps, guidance = steps or 2, 1.5 if guidance is None else guidance
-    assert calls == [(pytest.approx(1 - step / steps), passes) for step in range(steps)]
-    np.testing.assert_allclose(np.asarray(picture) / 127.5 - 1, 0.1 + 0.1 * guidance, atol=0.005)
+    assert calls == [(pytest.approx(1 - step / len(passes)), each) for step, each in enumerate(passes)]
+    np.testing.assert_allclose(np.asarray(picture) / 127.5 - 1, level, atol=0.005)
     assert model.sampler == (2, 1.5)
 
 
@@ -146,9 +147,16 @@ def test_without_diffusers_the_message_names_the_extra(cli, scenes, tmp_path, mo
         ({"generator.size": (256, 256), "generator.vae": "stabilityai/sd-vae-ft-mse"}, [512, 768, 1024]),
     ],
 )
-def test_with_cuda_the_unet_is_as_wide_as_layoutdiffusions(changes, widths):
-    settings = PRESETS["diffusion"](None, tiny.SPLIT, torch.device("cuda")).changed(changes).generator
+def test_the_large_unet_is_as_wide_as_layoutdiffusions(changes, widths):
+    settings = PRESETS["diffusion-large"](None, tiny.SPLIT, tiny.CPU).changed(changes).generator
     with torch.device("meta"):
         unet = settings.build(3).denoiser.unet
     assert unet.config.block_out_channels == widths
     assert [hasattr(each, "attentions") for each in unet.down_blocks] == [each >= 512 for each in widths]
+
+
+@pytest.mark.parametrize(
+    ("device", "pictures", "width"), [("cuda", 10_000, 256), ("cuda", 200, 32), ("cpu", 10_000, 32)]
+)
+def test_the_large_unet_is_chosen_for_many_pictures_on_a_gpu(device, pictures, width):
+    assert PRESETS["diffusion"](None, range(pictures), torch.device(device)).generator.width == width

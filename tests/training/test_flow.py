@@ -17,11 +17,9 @@ from boxpaint.models.diffusion.vae import shared_vae
 from boxpaint.training.diffusion.muon import Muon
 from boxpaint.training.trainer import Trainer
 
-NARROW = {"width": 8, "token_width": 8, "steps": 2}
-
 
 def options(**changes):
-    settings = {"generator": NARROW, "batch_size": 3, "validation.share": 0}
+    settings = {"generator": tiny.DIFFUSION, "batch_size": 3, "validation.share": 0}
     changes = {name.replace("__", "."): value for name, value in changes.items()}
     return {"preset": "diffusion", "size": 32, "device": "cpu", "settings": settings | changes}
 

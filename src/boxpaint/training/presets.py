@@ -135,9 +135,13 @@ def patch(size: Size | None, split: Split, device: torch.device) -> Config:
 
 
 def diffusion(size: Size | None, split: Split, device: torch.device) -> Config:
-    """With CUDA, a U-Net of LayoutDiffusion's widths and batch size. Elsewhere, `diffusion_small`."""
-    if device.type != "cuda":
-        return diffusion_small(size, split, device)
+    """The large U-Net where there is a GPU to train it, and more pictures than it would just memorise."""
+    is_large = device.type == "cuda" and len(split) >= 10_000
+    return (diffusion_large if is_large else diffusion_small)(size, split, device)
+
+
+def diffusion_large(size: Size | None, split: Split, device: torch.device) -> Config:
+    """Flow matching with the widths, depth and batch size of LayoutDiffusion at 128 px."""
     return Config(
         steps=300_000,
         batch_size=max(64, distributed.world_size()),
@@ -148,8 +152,8 @@ def diffusion(size: Size | None, split: Split, device: torch.device) -> Config:
             blocks=2,
             attention_levels=3,
             token_width=256,
-            patch=1,
-            steps=25,
+            unshuffle=1,
+            sampling_steps=25,
         ),
         objective=FlowSettings(rate=1e-4, warm_up_steps=1000),
     )
@@ -162,5 +166,5 @@ def diffusion_small(size: Size | None, split: Split, device: torch.device) -> Co
         batch_size=(8 if device.type == "cpu" else 32) * distributed.world_size(),
         generator=DiffusionSettings(size=size or Size(64, 64)),
         objective=FlowSettings(),
-        validation=ValidationSettings(layouts=32),  # a picture takes sixteen passes
+        validation=ValidationSettings(layouts=32),  # a picture takes many passes
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, field_validator
+from pydantic import Field, NonNegativeInt, field_validator
 from torch import Tensor, nn
 
 from boxpaint.models.base import FamilySettings
@@ -26,11 +26,10 @@ class DenoiserSettings(FamilySettings):
     # Of `width`, from fine to coarse. Fewer levels take the last ones, and more levels repeat the first.
     multipliers: Annotated[tuple[Annotated[int, Field(ge=1, le=16)], ...], Field(min_length=1)] = (1, 2, 2)
     blocks: Annotated[int, Field(ge=1, le=8)] = 1  # residual blocks a level
-    attention_levels: Annotated[int, Field(ge=0)] = (
-        0  # the coarsest so many attend, as the middle always does
-    )
+    # So many of the coarsest levels have attention. The middle block always has.
+    attention_levels: NonNegativeInt = 0
     token_width: Annotated[int, Field(ge=8, le=2048)] = 64
-    patch: Annotated[int, Field(ge=1, le=4)] = 2  # the side of the squares that the U-Net takes as one cell
+    unshuffle: Annotated[int, Field(ge=1, le=4)] = 2  # the side of the squares that make one cell each
     vae: str | None = None  # the hub's name of a VAE, to work in its latents
 
     @field_validator("size")
@@ -60,8 +59,8 @@ class DenoiserSettings(FamilySettings):
 
     @property
     def shape(self) -> torch.Size:
-        """Of a sample, which is padded below and on the right to whole patches."""
-        sides = (math.ceil(side / self.patch) * self.patch for side in self.extent)
+        """Of a sample, which is padded below and on the right to whole cells."""
+        sides = (math.ceil(side / self.unshuffle) * self.unshuffle for side in self.extent)
         return torch.Size([3 if self.vae is None else VAE_CHANNELS, *sides])
 
 
@@ -70,9 +69,9 @@ class Denoiser(nn.Module):
 
     def __init__(self, settings: DenoiserSettings, class_count: int) -> None:
         super().__init__()
-        self.patch, self.extent = settings.patch, settings.extent
+        self.unshuffle, self.extent = settings.unshuffle, settings.extent
         self.encoder = LayoutEncoder(class_count, settings.token_width, _DRAWN_CHANNELS)
-        side = math.sqrt(settings.shape[1:].numel()) / settings.patch
+        side = math.sqrt(settings.shape[1:].numel()) / settings.unshuffle
         levels = 1 + max(round(math.log2(side / _COARSEST_SIDE)), 0)
         multipliers = (settings.multipliers[:1] * levels + settings.multipliers)[-levels:]
         widths = [settings.width * each for each in multipliers]
@@ -80,8 +79,8 @@ class Denoiser(nn.Module):
         with torch.device("cpu"):  # models load on the meta device, where diffusers' constants must not go
             unet_class = import_extra("diffusers", "diffusion").UNet2DConditionModel
         self.unet = unet_class(
-            in_channels=(settings.shape[0] + _DRAWN_CHANNELS) * settings.patch**2,
-            out_channels=settings.shape[0] * settings.patch**2,
+            in_channels=(settings.shape[0] + _DRAWN_CHANNELS) * settings.unshuffle**2,
+            out_channels=settings.shape[0] * settings.unshuffle**2,
             down_block_types=[f"{kind}DownBlock2D" for kind in reversed(kinds)],
             up_block_types=[f"{kind}UpBlock2D" for kind in kinds],
             block_out_channels=widths,
@@ -104,11 +103,11 @@ class Denoiser(nn.Module):
         A layout counts only where `given` [B] is true.
         """
         condition = self.encoder(layouts, given, self.extent, noisy.shape[2:])
-        cells = F.pixel_unshuffle(torch.cat([noisy, condition.drawing], 1), self.patch)
+        cells = F.pixel_unshuffle(torch.cat([noisy, condition.drawing], 1), self.unshuffle)
         clean = self.unet(
             cells.contiguous(memory_format=torch.channels_last),
             levels * _TIMESTEPS,
             condition.tokens,
             encoder_attention_mask=condition.valid,
         ).sample
-        return F.pixel_shuffle(clean.float(), self.patch)
+        return F.pixel_shuffle(clean.float(), self.unshuffle)

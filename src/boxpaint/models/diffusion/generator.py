@@ -19,12 +19,13 @@ from boxpaint.runtime.extras import import_extra
 
 _FITTED_PICTURES = 64
 _SPREAD = 0.5  # the standard deviation of clean samples, beside noise of 1
-_SKETCH = Sampler(steps=4, guidance=1)
+_LEAST_GUIDED = 0.45  # at lower noise levels the layout is settled, and guidance only adds grain
+_ROUGH = Sampler(steps=4, guidance=1)
 
 
 class DiffusionSettings(DenoiserSettings):
     family: Literal["diffusion"] = "diffusion"
-    steps: Annotated[int, Field(ge=1, le=MOST_STEPS)] = 8
+    sampling_steps: Annotated[int, Field(ge=1, le=MOST_STEPS)] = 8
     guidance: Annotated[float, Field(ge=0, le=MOST_GUIDANCE)] = 1.5
 
     def build(self, class_count: int) -> "Diffusion":
@@ -32,7 +33,7 @@ class DiffusionSettings(DenoiserSettings):
 
     @property
     def sampler(self) -> Sampler:
-        return Sampler(self.steps, self.guidance)
+        return Sampler(self.sampling_steps, self.guidance)
 
 
 class Diffusion(Generator):
@@ -44,7 +45,7 @@ class Diffusion(Generator):
         super().__init__(settings, class_count)
         self.denoiser = Denoiser(settings, class_count)
         self.noise_length = settings.shape.numel()
-        self.channels = max(4 * settings.width // (settings.patch * settings.stride) ** 2, 8)
+        self.channels = max(4 * settings.width // (settings.unshuffle * settings.stride) ** 2, 8)
         self.register_buffer("mean", torch.zeros(settings.shape[0], 1, 1))
         self.register_buffer("scale", torch.ones(()))
 
@@ -73,7 +74,7 @@ class Diffusion(Generator):
 
     def forward(self, layouts: LayoutBatch, inputs: Inputs) -> Output:
         """Rough pictures, for the check on collapse. Training calls the denoiser alone."""
-        return self.paint(layouts, inputs._replace(sampler=_SKETCH))
+        return self.paint(layouts, inputs._replace(sampler=_ROUGH))
 
     def paint(self, layouts: LayoutBatch, inputs: Inputs, masks: bool = False) -> Output:
         steps, guidance = inputs.sampler or self.settings.sampler
@@ -81,8 +82,8 @@ class Diffusion(Generator):
         scheduler.set_timesteps(sigmas=[1 - step / steps for step in range(steps)])
         samples = starting_noise(layouts, inputs, self.settings.extent, self.settings.shape)
         for timestep, level in zip(scheduler.timesteps, scheduler.sigmas[:-1].tolist(), strict=True):
-            velocity = (samples - self._denoised(samples, level, layouts, guidance)) / level
-            samples = scheduler.step(velocity, timestep, samples).prev_sample
+            clean = self._denoised(samples, level, layouts, guidance if level > _LEAST_GUIDED else 1)
+            samples = scheduler.step((samples - clean) / level, timestep, samples).prev_sample
         return Output(self.decode(samples))
 
     def compiled_paint(self, **options: Any) -> Callable[..., Output]:

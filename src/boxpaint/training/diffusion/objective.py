@@ -40,6 +40,9 @@ class FlowSettings(ObjectiveSettings):
             )
         return Flow(generator, self)
 
+    def fine_tuning_changes(self) -> dict[str, Any]:
+        return {"rate": self.rate / 4}  # the full rate would soon undo what was learned
+
     def rate_scale(self, clock: Clock) -> float:
         decay = min((1 - clock.progress) / self.rate_decay, 1) if self.rate_decay else 1
         return decay * min((clock.step + 1) / (self.warm_up_steps + 1), 1)
