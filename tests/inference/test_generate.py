@@ -107,8 +107,10 @@ def test_loading_and_painting_import_no_compiler(model, tmp_path):
     model.save(tmp_path / "lama")
     script = """
 import sys, boxpaint
+from PIL import Image
 for name in "cells", sys.argv[1]:
     boxpaint.load(name, "cpu").generate([boxpaint.Layout(objects=[])])
+boxpaint.load("cells", "cpu").inpaint(Image.new("RGB", (64, 64)), erase=[(0.2, 0.2, 0.4, 0.4)])
 assert not {"torch._dynamo", "sympy", "timm"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "lama"], check=True)

@@ -1,5 +1,6 @@
 """Finding the plate that a photograph shows, so that erasing uncovers what is really behind an object."""
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -48,4 +49,4 @@ def _best_shift(greys: Tensor, own: Tensor, counted: Tensor) -> list[int]:
         return torch.fft.irfft2(spectrum, shape)[:, : 2 * _MOST_SHIFT + 1, : 2 * _MOST_SHIFT + 1]
 
     errors = mean(greys.square()) - mean(greys).square() - 2 * mean(greys, own - (own * weights).sum())
-    return [int(each) for each in torch.unravel_index(errors.argmin(), errors.shape)]
+    return [int(each) for each in np.unravel_index(int(errors.argmin()), errors.shape)]
