@@ -78,7 +78,8 @@ def readers_folder(readers_files, request, tmp_path, monkeypatch):
     """Work in a copy of those files, where training takes one step and scoring uses tiny networks."""
     shutil.copytree(readers_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    train, evaluate, trial, trained = boxpaint.train, boxpaint.evaluate, boxpaint.trial, set()
+    train, evaluate, trained = boxpaint.train, boxpaint.evaluate, set()
+    synthesize, trial = boxpaint.synthesize, boxpaint.trial
 
     def short_train(dataset, out, **options):
         if Path(out) not in trained:  # a page may make its own `run`
@@ -87,12 +88,16 @@ def readers_folder(readers_files, request, tmp_path, monkeypatch):
         settings = SMALL_STEPS | (options.get("settings") or {})
         return train(dataset, out, **options | SHORT_RUN | {"settings": settings})
 
+    def short_synthesize(*arguments, count, **options):
+        return synthesize(*arguments, count=min(count, 4), **options)
+
     def cheap_evaluate(*arguments, **options):
         networks = request.getfixturevalue("feature_networks")
         return evaluate(*arguments, **options | {"networks": networks, "sides": tiny.SIDES})
 
     monkeypatch.setattr(boxpaint, "train", short_train)
     monkeypatch.setattr(boxpaint, "trial", lambda *data, **options: trial(*data, **options | SHORT_TRIAL))
+    monkeypatch.setattr(boxpaint, "synthesize", short_synthesize)
     monkeypatch.setattr("boxpaint.trials.trial._PASTED_PICTURES", 2)
     monkeypatch.setattr(boxpaint, "evaluate", cheap_evaluate)
     monkeypatch.setattr(adherence, "fit_probe", partial(adherence.fit_probe, crops_in_all=100))
