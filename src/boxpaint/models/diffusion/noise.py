@@ -14,7 +14,7 @@ def starting_noise(
 ) -> Tensor:
     """[B, *shape]: `inputs.noise`, with its lowest frequencies in the frame and in each box set by a latent.
 
-    Those decide colours and shapes, so an object keeps much of its look when it moves. The cosines are
+    Those sway colours and shapes most, and an object takes its own along when it moves. The cosines are
     orthonormal, so the noise stays white. The frame spans `extent` cells: height, width.
     """
     noise = inputs.noise.view(-1, *shape)
