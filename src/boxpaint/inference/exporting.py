@@ -46,7 +46,8 @@ def export_onnx(model: Model, path: StrPath) -> None:
     """Write the graph, with the class names in its metadata. A label of -1 is padding."""
     if not model.capabilities.onnx:
         raise BoxpaintError(
-            f"this {model.family} model cannot be exported: no one ONNX graph paints all its layouts."
+            f"this {model.family} model cannot be exported, as it does not paint in one fixed pass. "
+            "Those trained with --preset patch, fast or lama can be."
         )
     import_extra("onnxscript", "export")
     graph = _Graph(deepcopy(model.generator).cpu())
