@@ -111,8 +111,8 @@ def draw_layout(layout: Layout, classes: Sequence[str], size: tuple[int, int]) -
 def draw_masks(masks: NDArray[np.float32], colours: Sequence[Colour] | None = None) -> Image.Image:
     """Masks [O, H, W] in one picture: a colour an object, mixed where they overlap, black where none is."""
     palette = np.reshape(colours or [distinct_colour(index) for index in range(len(masks))], (-1, 3))
-    shares = masks / np.maximum(masks.sum(0), 1)
-    return Image.fromarray(np.tensordot(shares, palette, (0, 0)).round().astype(np.uint8))
+    mixed = masks.transpose(1, 2, 0) @ palette.astype(masks.dtype)  # copies no masks
+    return Image.fromarray((mixed / np.maximum(masks.sum(0), 1)[..., None]).round().astype(np.uint8))
 
 
 def contact_sheet(

@@ -19,9 +19,11 @@ from boxpaint.inference.inpainting import INPAINT_MARGIN, clusters
 from boxpaint.inference.latents import Latents, inputs_for
 from boxpaint.models.patch.alignment import matching_plate
 from boxpaint.models.patch.batches import Patches
+from boxpaint.models.patch.foreground import Layer
 from boxpaint.models.patch.generator import PatchSettings
 from boxpaint.models.patch.sketches import LOOK_WIDTH, PROTOTYPES, SIDE, Sketches
 from boxpaint.models.patch.twins import ClassFit, Thumbnails
+from boxpaint.nn.basics import resize
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.size import Size
 from boxpaint.training.choice import choose_preset, default_size, shrinking_remark
@@ -84,7 +86,19 @@ def test_tiled_equals_whole(model, size):
     assert whole.image.size == (size or model.size)
     np.testing.assert_allclose(pixels(tiled.image), pixels(whole.image), atol=1)
     np.testing.assert_allclose(tiled.adapted_masks, whole.adapted_masks, atol=1e-4)
+    np.testing.assert_allclose(tiled.raw_masks, whole.raw_masks, atol=1e-4)
     assert 0.2 < whole.adapted_masks.sum(0).max() <= 1
+
+
+def test_masks_enlarged_in_their_windows_are_those_enlarged_whole():
+    masks, alpha = torch.zeros(1, 4, 10, 12), torch.rand(1, 1, 20, 24)
+    masks[0, 0, 3:6, 4:9], masks[0, 1, :2, 9:], masks[0, 2] = torch.rand(3, 5), 0.7, torch.rand(10, 12)
+    found = torch.zeros(4, 20, 24)
+    for plane, (window, values) in zip(
+        found, Layer(None, alpha, None, masks).shares_in_windows(), strict=True
+    ):
+        plane[window] = values
+    torch.testing.assert_close(found[None], resize(masks, (20, 24)) * alpha)
 
 
 @pytest.mark.parametrize("family", ["patch", "lama"])

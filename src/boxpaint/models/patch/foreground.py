@@ -40,15 +40,23 @@ class Layer(NamedTuple):
     def over(self, background: Tensor) -> Tensor:
         return background.lerp(self.colours, self.alpha)
 
+    def raw_in_windows(self) -> Iterator[tuple[Window, Tensor]]:
+        """Of a batch of one: each object's raw mask at full size, only where it is not 0."""
+        return _doubled(self.raw_masks[0])
+
     def shares_in_windows(self) -> Iterator[tuple[Window, Tensor]]:
-        """Of a batch of one: each object's share of the picture's pixels, only where it is not 0."""
-        for shares, window in zip(self.shares[0], windows(self.shares[0]), strict=True):
-            if window[0].stop > window[0].start:
-                # Enlarging spreads a share by less than a cell.
-                rows, columns = (slice(max(each.start - 1, 0), each.stop + 1) for each in window)
-                doubled = slice(2 * rows.start, 2 * rows.stop), slice(2 * columns.start, 2 * columns.stop)
-                alpha = self.alpha[..., *doubled]
-                yield doubled, resize(shares[None, None, rows, columns], alpha.shape[2:]) * alpha
+        """The same for each object's share of the picture's pixels."""
+        return ((window, each * self.alpha[0, 0][window]) for window, each in _doubled(self.shares[0]))
+
+
+def _doubled(masks: Tensor) -> Iterator[tuple[Window, Tensor]]:
+    for mask, window in zip(masks, windows(masks), strict=True):
+        # Enlarging spreads a value by less than a cell.
+        rows, columns = (slice(max(each.start - 1, 0), each.stop + 1) for each in window)
+        height, width = (part := mask[rows, columns]).shape
+        top, left = 2 * rows.start, 2 * columns.start
+        doubled = resize(part[None, None], (2 * height, 2 * width))[0, 0]
+        yield (slice(top, top + 2 * height), slice(left, left + 2 * width)), doubled
 
 
 class ObjectMaps(nn.Module):

@@ -129,8 +129,9 @@ def windows(maps: Tensor) -> list[Window]:
 def _spans(profiles: Tensor) -> list[slice]:
     """For each row of [N, L], from its first value that is not 0 to its last."""
     places, is_zero = torch.arange(profiles.shape[1]), profiles == 0
-    firsts, lasts = places.masked_fill(is_zero, len(places)).amin(1), places.masked_fill(is_zero, -1).amax(1)
-    return list(map(slice, firsts.tolist(), (lasts + 1).tolist()))
+    ends = (places + 1).masked_fill(is_zero, 0).amax(1)
+    starts = places.masked_fill(is_zero, len(places)).amin(1).minimum(ends)
+    return list(map(slice, starts.tolist(), ends.tolist()))
 
 
 def sketch_readings(view: View, layouts: LayoutBatch, stride: int) -> tuple[Tensor, Tensor]:

@@ -17,7 +17,7 @@ from boxpaint.models.patch.networks import PatchNetworks
 from boxpaint.models.patch.plates import PLATES, TINT_WIDTH
 from boxpaint.models.patch.sketches import GROWTH, SIDE
 from boxpaint.models.patch.tiles import Tile, tiles
-from boxpaint.nn.basics import as_given, in_parts, resize
+from boxpaint.nn.basics import as_given, in_parts
 from boxpaint.nn.boxes import cover
 from boxpaint.nn.entropy import pixel_entropy
 from boxpaint.nn.layout_batch import LayoutBatch, within
@@ -64,12 +64,10 @@ def paint_whole(
                 found = pixel_entropy(layer.shares_in_windows(), layer.alpha, background=True)
                 entropies[one, :, *tile.inner] = tile.trimmed(found)
             if masks:
-                raw, shares = (
-                    resize(each, layer.alpha.shape[2:]) for each in (layer.raw_masks, layer.shares)
-                )
-                planes[index][:, tile.objects, *tile.inner] = tile.trimmed(
-                    torch.cat([raw, shares * layer.alpha])
-                )
+                kinds = layer.raw_in_windows(), layer.shares_in_windows()
+                for of_kind, parts in zip(planes[index], kinds, strict=True):
+                    for at, part in zip(tile.objects.tolist(), parts, strict=True):
+                        tile.paste(of_kind[at], *part)
     means = entropies[frame].mean((1, 2, 3)) if entropy else None
     return Output(images[frame], planes[:, 0][frame], shares=planes[:, 1][frame], extra=means)
 

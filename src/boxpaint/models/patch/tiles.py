@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from boxpaint.models.patch.layers import GRID, View
+from boxpaint.nn.entropy import Window
 from boxpaint.nn.layout_batch import LayoutBatch, within
 
 _MOST_PLANES = 2**25  # objects times pixels in a tile: a more crowded one is cut again
@@ -34,6 +35,17 @@ class Tile(NamedTuple):
             for inner, outer in zip(self.inner, self.outer, strict=True)
         )
         return own[..., rows, columns]
+
+    def paste(self, whole: Tensor, window: Window, values: Tensor) -> None:
+        """Copy values [h, w] that fill a window of this tile into the whole view, without the halo."""
+        targets, sources = [], []
+        for own, outer, inner in zip(window, self.outer, self.inner, strict=True):
+            offset = outer.start + own.start
+            start = max(offset, inner.start)
+            stop = max(min(outer.start + own.stop, inner.stop), start)
+            targets.append(slice(start, stop))
+            sources.append(slice(start - offset, stop - offset))
+        whole[*targets] = values[*sources]
 
 
 def tiles(view: View, layouts: LayoutBatch, side: int, halo: int, growth: float = 0) -> Iterator[Tile]:
