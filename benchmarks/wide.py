@@ -33,15 +33,12 @@ FEW, CROWD = (random_layout(*DATASETS[name][2:]) for name in ("small", "crowded"
 
 def report(name, seconds, cpu=None, kilobytes=None, remark=""):
     """A row of a Markdown table. By default the memory is this process's peak so far."""
-    times = (
-        "" if at is None else f"{at:.1f} s" if at >= 1 else f"{1000 * at:.0f} ms" for at in (seconds, cpu)
-    )
-    print(
-        "|",
-        " | ".join([name, *times, f"{(kilobytes or peak('self')) * 1024 / 1e9:.1f} GB", remark]),
-        "|",
-        flush=True,
-    )
+    gigabytes = (kilobytes or peak("self")) * 1024 / 1e9
+    print(f"| {name} | {duration(seconds)} | {duration(cpu)} | {gigabytes:.1f} GB | {remark} |", flush=True)
+
+
+def duration(seconds):
+    return "" if seconds is None else f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.0f} ms"
 
 
 def peak(process):

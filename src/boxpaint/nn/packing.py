@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.weak import WeakTensorKeyDictionary
 
+from boxpaint.nn.basics import is_plain_inference
+
 _LEAST_VALUES = 2**12  # a smaller kernel is converted in no time
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
 _OPS = torch.ops.mkldnn
@@ -17,8 +19,8 @@ _packed = WeakTensorKeyDictionary()  # not in the layers, since packed tensors c
 
 
 def pays_to_pack(weight: Tensor | None) -> bool:
-    """For a weight that will not change. Packed layers have no gradient, hence inference mode."""
-    if weight is None or not (_HAS_ONEDNN and weight.is_cpu and torch.is_inference_mode_enabled()):
+    """For a weight that will not change. Packed layers have no gradient, and the compiler packs its own."""
+    if weight is None or not (_HAS_ONEDNN and weight.is_cpu and is_plain_inference()):
         return False
     return weight.dtype == torch.float32 and weight.numel() >= _LEAST_VALUES
 
