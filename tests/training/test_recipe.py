@@ -73,7 +73,7 @@ def test_with_context_the_backgrounds_code_follows_the_classes(context):
     generator = tiny.generator(context=context).eval()
     one, other = (LayoutBatch.pad([[(0, 0, 0.1, 0.1)]], [[label]]) for label in (0, 1))
     draws = generator.random_inputs(one, torch.Generator())
-    codes = [generator._raw_masks(each, draws)[1].codes[0, -1] for each in (one, other)]
+    codes = [generator._objects(each, draws)[1].codes[0, -1] for each in (one, other)]
     assert torch.equal(*codes) != context
 
 

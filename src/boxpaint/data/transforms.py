@@ -51,8 +51,14 @@ def areas(boxes: Boxes) -> NDArray[np.float64]:
 
 def intersections(boxes: Boxes, others: Boxes) -> NDArray[np.float64]:
     """[N, 4] and [M, 4] -> the areas [N, M] that they share."""
-    sides = np.minimum(boxes[:, None, 2:], others[:, 2:]) - np.maximum(boxes[:, None, :2], others[:, :2])
-    return np.asarray(sides[..., 0].clip(0) * sides[..., 1].clip(0))
+    widths, heights = (
+        (
+            np.minimum.outer(boxes[:, at + 2], others[:, at + 2])
+            - np.maximum.outer(boxes[:, at], others[:, at])
+        ).clip(0)
+        for at in (0, 1)
+    )
+    return np.asarray(widths * heights)
 
 
 def jittered(boxes: Boxes, random: np.random.Generator) -> Boxes:

@@ -19,7 +19,7 @@ from torch import Tensor
 
 from boxpaint.data.dataset import Dataset
 from boxpaint.data.split import Split
-from boxpaint.data.transforms import Transform
+from boxpaint.data.transforms import Transform, areas, intersections
 from boxpaint.errors import BoxpaintError
 from boxpaint.evaluation.extractors import Network, load_network
 from boxpaint.evaluation.features import crop_side, extract, features_of
@@ -178,8 +178,7 @@ def _backgrounds(train: Split, chosen: BoxTable, count: int) -> BoxTable:
 
     def is_free(owner: int, box: NDArray[np.float64]) -> bool:
         real = train.boxes[train.offsets[owner] : train.offsets[owner + 1]]
-        shared = (np.minimum(real[:, 2:], box[2:]) - np.maximum(real[:, :2], box[:2])).clip(0).prod(1)
-        return shared.sum() <= _MOST_COVERED * (box[2:] - box[:2]).prod()
+        return bool(intersections(box[None], real).sum() <= _MOST_COVERED * areas(box))
 
     free = np.flatnonzero(list(map(is_free, owners, boxes)))[:count]
     free = free[np.argsort(owners[free], kind="stable")]
