@@ -135,7 +135,9 @@ def compare(sides, task, count, device):
         runs |= {f"{name} in bfloat16": (sides[name], "generate_in_bfloat16") for name in ours}
     for warming in [each.submit(turn, method, count, 2) for each, method in runs.values()]:
         warming.result()
-    turns, repeats = 15 if count == 1 else 5, 1 if device.type == "cpu" or count > 256 else 3
+    # A short turn would mostly time the waking of a process, and the refilling of caches.
+    is_short = count == 1 if device.type == "cpu" else count <= 256
+    turns, repeats = 9 if count == 1 else 5, 4 if is_short else 1
     taken = {name: [] for name in runs}
     for _ in range(turns):
         for name, (each, method) in runs.items():

@@ -169,8 +169,10 @@ CASES = {
         for data in DATASETS
     },
     **{
-        f"synthesize {preset}": partial(commands, f"synthesize {preset} small --count 32 --out OUT")
-        for preset in SIZES
+        f"synthesize {preset}": partial(
+            commands, f"synthesize {preset} small --count 32 --no-check --out OUT"
+        )
+        for preset in SIZES  # untrained, so the check would pass nothing
     },
     **{
         f"trial {data}": partial(commands, f"trial {data} small --seeds 1 --steps 5")

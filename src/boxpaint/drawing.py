@@ -23,7 +23,7 @@ _PAPER: Colour = (255, 255, 255)
 _CANVAS: Colour = (243, 243, 240)
 _INK: Colour = (30, 30, 30)
 _ERASED: Colour = (128, 128, 128)
-_LEAST_TILE_SIDE, _MOST_TILE_SIDE = 192, 640
+_LEAST_TILE_SIDE, MOST_TILE_SIDE = 192, 640
 _GAP = 4
 _HEADING_HEIGHT = 20
 _MOST_NAMED = 12  # boxes in a picture: with more, names would be all that one sees
@@ -39,12 +39,12 @@ def distinct_colour(index: int) -> Colour:
 
 def tile_size(size: tuple[int, int]) -> tuple[int, int]:
     """The size at which a sheet shows a picture: large enough for labels, and small enough for many."""
-    scale = min(max(max(size), _LEAST_TILE_SIDE), _MOST_TILE_SIDE) / max(size)
+    scale = min(max(max(size), _LEAST_TILE_SIDE), MOST_TILE_SIDE) / max(size)
     return round(size[0] * scale), round(size[1] * scale)
 
 
 def as_tile(picture: Image.Image) -> Image.Image:
-    return picture.resize(tile_size(picture.size), Image.Resampling.BICUBIC)
+    return picture.resize(tile_size(picture.size), Image.Resampling.BICUBIC, reducing_gap=2)
 
 
 def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> Image.Image:
@@ -54,7 +54,7 @@ def draw_boxes(picture: Image.Image, layout: Layout, classes: Sequence[str]) -> 
     """
     drawn = picture.convert("RGB")
     pen = ImageDraw.Draw(drawn, "RGBA")
-    line = max(round(max(drawn.size) / _MOST_TILE_SIDE), 1)  # so that a photograph looks as its tile would
+    line = max(round(max(drawn.size) / MOST_TILE_SIDE), 1)  # so that a photograph looks as its tile would
     font = _font(9 * line)
     labels = [each.label for each in layout.objects]
     colours = {label: distinct_colour(classes.index(label)) for label in set(labels)}
@@ -155,7 +155,7 @@ def stacked(*sheets: Image.Image) -> Image.Image:
 
 def with_legend(drawn: Image.Image) -> Image.Image:
     """A picture from `draw_boxes`, over a legend of the classes that it leaves unnamed."""
-    scale = max(drawn.width / _MOST_TILE_SIDE, 1)
+    scale = max(drawn.width / MOST_TILE_SIDE, 1)
     legend = _draw_legend(legend_of([drawn]), round(drawn.width / scale))
     if not legend.height:
         return drawn

@@ -32,6 +32,13 @@ def assert_boxes_on_patches(folder):
         assert (upright.size, bright_box(upright)) == (record.size, next(record.pixel_boxes())[1])
 
 
+@pytest.mark.parametrize(("suffix", "shrinking"), [("jpg", 2), ("png", 1)])
+def test_a_thumbnail_is_upright_and_no_smaller_than_asked(tmp_path, suffix, shrinking):
+    size, box = phone_photo(tmp_path / f"turned.{suffix}", 6)["shown"]
+    small = open_rgb(tmp_path / f"turned.{suffix}", least_side=11)
+    assert np.multiply([*small.size, *bright_box(small)], shrinking).tolist() == [*size, *box]
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
 @pytest.mark.parametrize("frame", ["stored", "shown"])
 def test_boxes_land_on_their_objects_in_every_exif_orientation(tmp_path, frame, suffix):

@@ -67,12 +67,13 @@ def read_header(path: str) -> Header:
     return Header(width, height, orientation if orientation in range(1, 9) else 1, traits)
 
 
-def open_rgb(path: StrPath, levels: Levels | None = None) -> Image.Image:
+def open_rgb(path: StrPath, levels: Levels | None = None, least_side: int | None = None) -> Image.Image:
     """Decode a picture.
 
     Args:
         path: The picture's file.
         levels: Its dataset's scale for 16-bit and float values. Default: a scale for this picture alone.
+        least_side: For a thumbnail. A JPEG is decoded smaller, which is quicker, while both sides reach this.
 
     Returns:
         The upright picture. What is transparent is white.
@@ -88,6 +89,8 @@ def open_rgb(path: StrPath, levels: Levels | None = None) -> Image.Image:
                 picture.putalpha(alpha)
         else:
             with Image.open(path) as picture:
+                if least_side:
+                    picture.draft(None, (least_side, least_side))
                 picture.load()
         return as_upright_rgb(picture, header.orientation)
 

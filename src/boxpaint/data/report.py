@@ -94,7 +94,7 @@ class Report:
         for record in (split[index] for split, index in shuffled[:_SHEET_PICTURES]):
             scale = _TILE_SIDE / max(record.size)
             width, height = (max(round(side * scale), 16) for side in record.size)
-            picture = Transform((width, height)).picture(open_rgb(record.path, record.levels))
+            picture = Transform((width, height)).picture(open_rgb(record.path, record.levels, _TILE_SIDE))
             tiles.append([draw_boxes(picture, record.layout, self.dataset.classes)])
         return contact_sheet(tiles, columns=_SHEET_COLUMNS) if tiles else None
 

@@ -15,6 +15,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from boxpaint import pretrained
 from boxpaint.nn.packing import pack_frozen
+from boxpaint.runtime.allocator import keep_some_freed_memory
 from boxpaint.runtime.devices import upload
 
 MOST_DETECTIONS = 100  # in one picture, as COCO scores them
@@ -69,6 +70,7 @@ def load_network(
     kind: str, device: torch.device, source: str | None = None, side: int | None = None, hint: str = ""
 ) -> Network:
     """`source` is a folder, or another name on the hub, to use in place of the kind's own."""
+    keep_some_freed_memory()
     usual = KINDS[kind]
     hint = hint or f"Name a folder with --network {kind}=FOLDER."
     with torch.random.fork_rng(devices=[]):  # building a network draws its first weights

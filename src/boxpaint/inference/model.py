@@ -29,6 +29,7 @@ from boxpaint.layout import Box, Layout
 from boxpaint.models.base import Capabilities, Generator, Inputs
 from boxpaint.nn.layout_batch import LayoutBatch
 from boxpaint.nn.spectral import fold_for_inference
+from boxpaint.runtime.allocator import keep_some_freed_memory
 from boxpaint.runtime.devices import (
     DeviceLike,
     choose_device,
@@ -75,6 +76,7 @@ class Model:
         card: Card | None = None,
         precision: str = "float32",
     ) -> None:
+        keep_some_freed_memory()
         fold_for_inference(generator)
         self.generator = generator
         self.precision = choose_precision(precision, generator.device)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from boxpaint.data.dataset import Dataset, read_dataset
 from boxpaint.data.holdout import held_out_by, held_out_by_position, picture_digests, with_validation
 from boxpaint.data.images import open_rgb
-from boxpaint.drawing import as_tile, contact_sheet, draw_boxes, save_sheet
+from boxpaint.drawing import MOST_TILE_SIDE, as_tile, contact_sheet, draw_boxes, save_sheet
 from boxpaint.errors import BoxpaintError, explain, unknown_name
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import writer_named
@@ -193,7 +193,8 @@ def _saved(made: Made, sample: int, folder: Path, stem: str) -> Entry:
 def _save_sheet(entries: list[Entry], classes: list[str], folder: Path) -> None:
     groups = []
     for entry in entries:
-        tile, new = as_tile(open_rgb(folder / entry.file)), Layout(objects=entry.layout.objects[entry.real :])
+        tile = as_tile(open_rgb(folder / entry.file, least_side=MOST_TILE_SIDE))
+        new = Layout(objects=entry.layout.objects[entry.real :])
         groups.append((tile, draw_boxes(tile, new, classes)))
     columns = 4 if groups[0][0].width > _WIDE_TILE else 8
     save_sheet(contact_sheet(groups, ["picture", "new objects"], columns), folder / SHEET_NAME)

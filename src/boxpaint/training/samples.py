@@ -32,7 +32,7 @@ class SampleSheet:
             settings.size_for(record.size) if self._is_full_size else settings.size for record in records
         ]
         self._real = [
-            Transform(size).picture(open_rgb(record.path, record.levels))
+            Transform(size).picture(open_rgb(record.path, record.levels, max(size)))
             for record, size in zip(records, sizes, strict=True)
         ]
 

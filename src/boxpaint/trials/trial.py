@@ -14,6 +14,7 @@ from boxpaint.data.holdout import picture_digests, with_validation
 from boxpaint.data.split import Split
 from boxpaint.errors import BoxpaintError, unknown_name
 from boxpaint.evaluation.metrics.average_precision import Mark, Precision, average_precision
+from boxpaint.runtime.allocator import keep_some_freed_memory
 from boxpaint.runtime.devices import DeviceLike, choose_device
 from boxpaint.runtime.extras import import_extra
 from boxpaint.runtime.files import StrPath
@@ -109,6 +110,7 @@ def trial(
         detector.fit([Windows(own, mirror), Windows(arms[job[0]], mirror)], steps, after_step)
         return detector.detect(scored)
 
+    keep_some_freed_memory()
     runs: dict[str, list[Precision]] = {arm: [] for arm in arms}
     for (arm, _), found in zip(jobs, _side_by_side(run, jobs, steps, chosen), strict=True):
         runs[arm].append(average_precision(truth, found, classes))
