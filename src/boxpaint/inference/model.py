@@ -43,8 +43,8 @@ from boxpaint.runtime.devices import (
 from boxpaint.runtime.files import StrPath, write_whole
 from boxpaint.size import MAX_CANVAS_SIDE, Size, SizeLike, parse_size
 
-# Values in a batch's largest tensors: what stays in a CPU's cache, or fills a small GPU.
-_BATCH_VALUES = {"cpu": 2**21, "accelerator": 2**26}
+# Values in a batch's largest tensors: enough that a CPU seldom waits for weights, or what fills a small GPU.
+_BATCH_VALUES = {"cpu": 2**24, "accelerator": 2**26}
 _MOST_MASK_VALUES = 2**29
 
 Masks = bool | Literal["entropy"]
