@@ -5,6 +5,7 @@ set -uo pipefail
 cd "$(dirname "$0")/.."
 
 BUDGET=${BUDGET:-580}
+WORKERS=(-n auto --maxprocesses 5 --dist load --tb short)  # the CPU's side and compiling take the time
 python -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch finds no CUDA device.")' || exit
 summary="" failed=0
 
@@ -22,10 +23,10 @@ stage() {
     esac
 }
 
-stage "Gradients and pictures against the CPU's" python -m pytest -q tests/test_gpu.py -k "not compiled"
+stage "Gradients and pictures against the CPU's" python -m pytest -q "${WORKERS[@]}" tests/test_gpu.py -k "not compiled"
 stage "Steps and pictures of each family" python benchmarks/wide.py '^step' '^generate (patch|fast|lama|diffusion)$' '^inpaint$'
 stage "LAMA in large batches" python benchmarks/speed.py "$@"
-stage "Compiled steps and pictures" python -m pytest -v tests/test_gpu.py -k compiled
+stage "Compiled steps and pictures" python -m pytest -v "${WORKERS[@]}" tests/test_gpu.py -k compiled
 stage "LAMA, compiled" python benchmarks/speed.py "$@" --compile generate:1 train:64
 printf "\n%b" "$summary"
 exit $failed
