@@ -18,6 +18,7 @@ WEIGHTS_NAME = "model.safetensors"  # no pickles, so loading runs no code
 _FILES = ("config.json", WEIGHTS_NAME)
 _DETECTOR_FILES = (*_FILES, "preprocessor_config.json")
 _CONNECT_SECONDS = 3
+_LONGEST_TIMEOUT = 24 * 3600
 _UNREACHABLE = "ConnectError", "ConnectTimeout"  # by name, as the hub's HTTP library varies with its version
 
 
@@ -121,16 +122,22 @@ def download_from_hub(repository: str, name: str, revision: str | None = None) -
 
     A copy in the cache then serves. With none, the HTTP library's error is raised.
     """
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+    import huggingface_hub as hub
+    from huggingface_hub import constants
 
+    # Mirrors advise timeouts of decades, which overflow the client's wait for a socket and beat any argument.
+    for setting in "HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT":
+        setattr(constants, setting, min(getattr(constants, setting), _LONGEST_TIMEOUT))
     try:
-        get_hf_file_metadata(hf_hub_url(repository, name, revision=revision), timeout=_CONNECT_SECONDS)
+        hub.get_hf_file_metadata(
+            hub.hf_hub_url(repository, name, revision=revision), timeout=_CONNECT_SECONDS
+        )
     except Exception as error:  # a slow answer or a refusal is for the download to deal with
         if type(error).__name__ in _UNREACHABLE:
-            if isinstance(cached := try_to_load_from_cache(repository, name, revision=revision), str):
+            if isinstance(cached := hub.try_to_load_from_cache(repository, name, revision=revision), str):
                 return Path(cached)
             raise
-    return Path(hf_hub_download(repository, name, revision=revision))
+    return Path(hub.hf_hub_download(repository, name, revision=revision))
 
 
 def find_checkpoint(address: str, folder: str | None, hint: str) -> Path:

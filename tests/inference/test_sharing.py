@@ -99,6 +99,12 @@ def test_a_model_on_the_hub_is_kept_up_to_date_and_opens_offline(hub, tiny_run, 
         boxpaint.load("hf://ann/other")
 
 
+@pytest.mark.parametrize("timeout", ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"])
+def test_a_timeout_of_decades_as_mirrors_advise_still_downloads(hub, timeout, monkeypatch):
+    monkeypatch.setattr(constants, timeout, 1_500_000_000)
+    assert boxpaint.load("hf://ann/cells").card.steps == 6
+
+
 @pytest.mark.parametrize(
     ("address", "message"),
     [
