@@ -146,7 +146,8 @@ def main(folder, data):
             suppress(KeyboardInterrupt),
         ):
             boxpaint.train(data, folder / preset, **options)
-        assert [entry["step"] for entry in boxpaint.train(data, folder / preset, **options).log()] == [1, 2]
+        with patch("boxpaint.training.train.require_agreement_with_cpu"):  # it has just passed
+            assert [each["step"] for each in boxpaint.train(data, folder / preset, **options).log()] == [1, 2]
     full_size, layout = (
         boxpaint.load(folder / "patch", "pretend"),
         boxpaint.load(folder / "patch", "cpu").examples[0],

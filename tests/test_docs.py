@@ -24,6 +24,7 @@ from boxpaint.cli import app
 from boxpaint.evaluation.metrics import adherence
 from boxpaint.formats.records import Record
 from boxpaint.formats.writers import WRITERS
+from boxpaint.inference import exporting
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -75,11 +76,11 @@ def readers_files(tmp_path_factory):
 
 @pytest.fixture
 def readers_folder(readers_files, request, tmp_path, monkeypatch):
-    """Work in a copy of those files, where training takes one step and scoring uses tiny networks."""
+    """Work in a copy of those files, where training takes one step and other networks are tiny."""
     shutil.copytree(readers_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     train, evaluate, trained = boxpaint.train, boxpaint.evaluate, set()
-    synthesize, trial = boxpaint.synthesize, boxpaint.trial
+    synthesize, trial, export = boxpaint.synthesize, boxpaint.trial, exporting.export_onnx
 
     def short_train(dataset, out, **options):
         if Path(out) not in trained:  # a page may make its own `run`
@@ -95,6 +96,11 @@ def readers_folder(readers_files, request, tmp_path, monkeypatch):
         networks = request.getfixturevalue("feature_networks")
         return evaluate(*arguments, **options | {"networks": networks, "sides": tiny.SIDES})
 
+    def short_export(model, path):  # tracing a whole `patch` takes half a minute, and test_patch.py does it
+        generator = tiny.generator(len(model.classes), multipliers=(1, 1), adaption="none")
+        export(boxpaint.Model(generator, model.classes, {}), path)
+
+    monkeypatch.setattr(exporting, "export_onnx", short_export)
     monkeypatch.setattr(boxpaint, "train", short_train)
     monkeypatch.setattr(boxpaint, "trial", lambda *data, **options: trial(*data, **options | SHORT_TRIAL))
     monkeypatch.setattr(boxpaint, "synthesize", short_synthesize)
