@@ -57,6 +57,7 @@ STUDIES = {
     ],
     "fast": [Trial("bccd", preset, 3) for preset in ("diffusion", "fast")],
     "sampler": [Trial("bccd", minutes=10, sampler=each) for each in [(4, 1.5), (8, 1), (8, 3)]],
+    "longer": [Trial("scenes", steps=16_000)],
 }
 
 
